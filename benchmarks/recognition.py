@@ -6,31 +6,33 @@ python -m benchmarks.recognition
 import csv
 import logging
 import tempfile
-from functools import cache
+from functools import cache, cached_property
 from itertools import combinations
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 import stream
 from benchmarks.shared_data import unpacked
+from cascades.patches import Pyramid
+from stream.faces.crops import cut_crops
+from stream.faces.finder import load_finder
 from stream.faces.mlp import Labelled
-from stream.faces.naming import Classifier, Namer
+from stream.faces.naming import Classifier
 from stream.faces.recogniser import Recogniser
 from stream.faces.vectors import unit
 from stream.photos import PHOTO_SUFFIXES, find_files
 from stream.portraits import photo_portraits
 from stream.strangers.groups import group_faces
+from stream.usable import map_photos
 
 DRAWS = 20
 
 
 class Photos:
-    def __init__(self, folder: Path) -> None:
-        self.files = find_files([str(folder)], PHOTO_SUFFIXES)
-        self.people = np.unique(
-            [Path(file).parent.name for file in self.files], return_inverse=True
-        )[1]
+    def __init__(self, files: list[str], owners: list[str]) -> None:
+        self.files, self.people = files, np.unique(owners, return_inverse=True)[1]
         crops = dict(photo_portraits(self.files))
         self.found = np.array([file in crops for file in self.files])
         embedded = Recogniser.load().embed.with_mirror(np.array(list(crops.values())))
@@ -38,20 +40,26 @@ class Photos:
         self.views[self.found] = embedded
         self.embeddings = unit(self.views.sum(axis=1))
 
-    def trial(self, enrolled: np.ndarray, photos: int, rng: np.random.Generator):
+    @cached_property
+    def shrunk(self) -> np.ndarray:
+        """The embeddings, found afresh in photos shrunk until the face is 24 px wide."""
+        return np.array([embedding for _, embedding in map_photos(self.files, shrunk_embedding)])
+
+    def classifier(self, rows: np.ndarray) -> Classifier:
+        names, labels = np.unique(self.people[rows], return_inverse=True)
+        own = Labelled(np.concatenate(self.views[rows]), labels.repeat(2))
+        return Classifier.train(list(map(str, names)), own, Recogniser.load().calibration)
+
+    def trial(self, enrolled: np.ndarray, photos: int, rng: np.random.Generator, shrunk: bool):
         """For the enrolled's other photos, right guesses and scores; then strangers' scores."""
         chosen = [
             rng.permutation(np.flatnonzero(self.people == each))[:photos] for each in enrolled
         ]
         used = np.isin(np.arange(len(self.files)), np.concatenate(chosen))
-        names, labels = np.unique(self.people[used & self.found], return_inverse=True)
-        own = Labelled(np.concatenate(self.views[used & self.found]), labels.repeat(2))
-        calibration = Recogniser.load().calibration
-        namer = Namer(
-            Classifier.train(list(map(str, names)), own, None, calibration), calibration, 1
-        )
-        verdicts = [namer.verdict(embedding) for embedding in self.embeddings[~used]]
-        found, truth = self.found[~used], self.people[~used]
+        classifier = self.classifier(used & self.found)
+        probes = (self.shrunk if shrunk else self.embeddings)[~used]
+        verdicts = [classifier.verdict(embedding) for embedding in probes]
+        found, truth = probes.any(axis=1), self.people[~used]
         scores = np.array([verdict.score for verdict in verdicts]) * found
         right = (np.array([int(verdict.candidate) for verdict in verdicts]) == truth) & found
         known = np.isin(truth, enrolled)
@@ -60,7 +68,19 @@ class Photos:
 
 @cache
 def photos(folder: Path) -> Photos:
-    return Photos(folder)
+    files = find_files([str(folder)], PHOTO_SUFFIXES)
+    return Photos(files, [Path(file).parent.name for file in files])
+
+
+def shrunk_embedding(grey: np.ndarray) -> np.ndarray:
+    finder, embed = load_finder(), Recogniser.load().embed
+    if len(boxes := finder.cascade.detect(grey, 32)):
+        scale = 24 / boxes[:, 2].max()
+        small = Pyramid(cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+        if len(boxes := finder.cascade.detect(small, 20)):
+            points = finder.aligner(small, boxes[[boxes[:, 2].argmax()]]).points
+            return embed.mirror_averaged(cut_crops(small, points))[0]
+    return np.zeros(embed.projection.shape[1], np.float32)
 
 
 def pairs_accuracy() -> float:
@@ -83,10 +103,10 @@ def pairs_accuracy() -> float:
     return np.mean([right[chosen[each], fold == each].mean() for each in (1, 2)])
 
 
-def open_set(folder: Path, candidates: np.ndarray, size: int, count: int, draws: int) -> dict:
+def open_set(folder: Path, candidates: np.ndarray, size: int, count: int, draws: int, shrunk: bool = False) -> dict:
     rng = np.random.default_rng(size)
     trials = [
-        photos(folder).trial(rng.choice(candidates, size, replace=False), count, rng)
+        photos(folder).trial(rng.choice(candidates, size, replace=False), count, rng, shrunk)
         for _ in range(draws)
     ]
     right, scores, strangers = (np.concatenate(column) for column in zip(*trials, strict=True))
@@ -97,10 +117,10 @@ def open_set(folder: Path, candidates: np.ndarray, size: int, count: int, draws:
     return results
 
 
-def web_people(size: int = 39, count: int = 5, draws: int = 5) -> dict:
+def web_people(size: int = 39, count: int = 5, draws: int = 10, shrunk: bool = False) -> dict:
     folder = unpacked("people") / "test"
     counts = np.bincount(photos(folder).people)
-    return open_set(folder, np.flatnonzero(counts >= (10 if size <= 39 else 1)), size, count, draws)
+    return open_set(folder, np.flatnonzero(counts >= (10 if size <= 39 else 1)), size, count, draws, shrunk)
 
 
 def orl(size: int, count: int = 5, draws: int = DRAWS) -> dict:
@@ -108,14 +128,22 @@ def orl(size: int, count: int = 5, draws: int = DRAWS) -> dict:
 
 
 def grouping() -> dict:
+    """The people with ten photos or more, among 500 who are seen once."""
     test = photos(unpacked("people") / "test")
-    rows = np.bincount(test.people)[test.people] >= 10
-    labels = group_faces(test.embeddings[rows & test.found], Recogniser.load().calibration)
-    people, upper = test.people[rows & test.found], np.triu_indices(len(labels), 1)
+    is_frequent = np.bincount(test.people)[test.people] >= 10
+    firsts = np.unique(test.people, return_index=True)[1]
+    singles = np.random.default_rng(0).permutation(firsts[~is_frequent[firsts]])[:500]
+    rows = np.concatenate([np.flatnonzero(is_frequent), singles])
+    counts, rows = np.bincount(test.people[rows]), rows[test.found[rows]]
+    labels = group_faces(test.embeddings[rows], Recogniser.load().calibration)
+    people, upper = test.people[rows], np.triu_indices(len(labels), 1)
     together, same = (labels[:, None] == labels)[upper], (people[:, None] == people)[upper]
-    counts = np.bincount(test.people[rows])
     hits = (together & same).sum()
-    return {"precision": hits / together.sum(), "recall": hits / (counts @ (counts - 1) / 2)}
+    return {
+        "precision": hits / together.sum(),
+        "recall": hits / (counts @ (counts - 1) / 2),
+        "singles joined to anyone": (np.bincount(labels)[labels] > 1)[~is_frequent[rows]].mean(),
+    }
 
 
 def signers(draws: int = 2) -> dict:
@@ -157,9 +185,10 @@ def show(title: str, results: dict) -> None:
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     show("LFW pairs", {"right": pairs_accuracy()})
-    for size, count, draws in [(39, 5, 5), (39, 1, 5), (5, 5, 20), (1, 5, 20), (500, 1, 2)]:
+    for size, count, draws in [(39, 5, 10), (39, 1, 30), (5, 5, 20), (1, 5, 20), (500, 1, 10)]:
         show(f"LFW, {size} enrolled from {count}", web_people(size, count, draws))
-    for size, count in [(40, 5), (40, 1), (1, 5), (2, 5), (5, 5), (20, 5), (1, 1), (5, 1), (20, 1)]:
+    show("LFW, 39 from 5, shrunk to 24 px", web_people(shrunk=True))
+    for size, count in [(40, 5), (40, 1), (1, 5), (2, 5), (5, 5), (20, 5), (1, 1), (5, 1), (10, 1), (20, 1)]:
         show(f"ORL, {size} enrolled from {count}", orl(size, count))
     show("Signers", signers())
     show("Grouping LFW", grouping())

@@ -12,15 +12,16 @@ import numpy as np
 from cascades.errors import CascadeError
 
 Model = TypeVar("Model")
-FORMAT_VERSION = 1
 
 
-def write_model(path: str | Path, kind: str, arrays: Mapping[str, np.ndarray]) -> None:
+def write_model(
+    path: str | Path, kind: str, arrays: Mapping[str, np.ndarray], version: int = 1
+) -> None:
     """Replaces `path` in one step, so that an interruption leaves the old file whole."""
     draft = Path(f"{path}.draft")
     try:
         with draft.open("wb") as file:
-            np.savez(file, **{**arrays, "kind": kind, "version": FORMAT_VERSION})  # type: ignore[arg-type]
+            np.savez(file, **{**arrays, "kind": kind, "version": version})  # type: ignore[arg-type]
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -31,14 +32,15 @@ def write_model(path: str | Path, kind: str, arrays: Mapping[str, np.ndarray]) -
 
 
 def read_model(
-    path: str | Path, kind: str, build: Callable[[dict[str, np.ndarray]], Model]
+    path: str | Path, kind: str, build: Callable[[dict[str, np.ndarray]], Model], newest: int = 1
 ) -> Model:
+    """`build` must take every version of the format up to `newest`."""
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             arrays = dict(archive)
         if str(arrays["kind"]) != kind:
             raise CascadeError(f"{path}: holds a model of kind {arrays['kind']}, not {kind}")
-        if int(arrays["version"]) > FORMAT_VERSION:
+        if int(arrays["version"]) > newest:
             raise CascadeError(f"{path}: was written by a newer release; upgrade to read it")
         return build(arrays)
     except OSError as error:
@@ -47,9 +49,9 @@ def read_model(
         raise CascadeError(f"{path}: is not a {kind} file, or is damaged ({error})") from None
 
 
-def check_replaceable(path: str | Path, kind: str) -> None:
+def check_replaceable(path: str | Path, kind: str, newest: int = 1) -> None:
     """Fails now, not after the training, if `path` is unwritable or holds something else."""
     if Path(path).exists():
-        read_model(path, kind, dict)
+        read_model(path, kind, dict, newest)
     if not os.access(Path(path).parent, os.W_OK):
         raise CascadeError(f"{path}: cannot be written: its folder is missing or read-only")

@@ -18,6 +18,7 @@ from stream.photos import PHOTO_SUFFIXES, find_files
 from stream.pipeline import Pipeline
 from stream.portrait_checks import check_portraits
 from stream.portraits import Portrait, photo_portraits
+from stream.progress_lines import with_progress
 from stream.results import Event
 from stream.safe_files import StrPath
 from stream.settings import DEFAULTS
@@ -26,7 +27,7 @@ from stream.video.sources import VIDEO_SUFFIXES, is_live, open_source, source_na
 MEDIA_SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES
 _DOMINANCE = 3.0
 _CAMERA_FACE_S, _CAMERA_WAIT_S = 3.0, 30.0
-_SAME_CLIP = 0.55
+_SAME_CLIP = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +81,7 @@ def take_portraits(
                 raise
             log.warning("skipped %s", error)
     try:
-        for file, crop in photo_portraits(photos):
+        for file, crop in with_progress(photo_portraits(photos), len(photos), "Reading photos"):
             yield Portrait(owners[file], file, crop[None])
     except FacestreamError as error:
         if not taken:

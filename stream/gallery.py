@@ -1,9 +1,8 @@
-"""The enrolled people: their crops, and the MLP trained on them, in one SQLite file."""
+"""The enrolled people: their crops, and the MLPs trained on them, in one SQLite file."""
 
 from __future__ import annotations
 
 import hashlib
-import io
 import logging
 import os
 import sqlite3
@@ -15,11 +14,12 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_data_path
 
-from stream.database import Schema, crops_from, transaction
+from stream.database import Schema, transaction
 from stream.errors import FacestreamError
-from stream.faces.mlp import Labelled
 from stream.faces.naming import Classifier
 from stream.faces.recogniser import Recogniser
+from stream.gallery_panels import Panels
+from stream.progress_lines import with_progress
 from stream.results import is_stranger
 from stream.roster import Roster
 
@@ -104,7 +104,7 @@ class Gallery:
         rows = [
             (checked_name(name), is_refused, crop, embeddings)
             for is_refused, group in enumerate((faces, refused or {}))
-            for name, crops in group.items()
+            for name, crops in with_progress(group.items(), len(group), "Describing the faces")
             if len(crops)
             for crop, embeddings in zip(
                 crops, self.recogniser.embed.with_mirror(crops), strict=True
@@ -156,17 +156,15 @@ class Gallery:
         if self._is_absent():
             return None, ""
         with transaction(self.path, _SCHEMA, write=False) as database:
-            row = database.execute("SELECT version, model, arrays FROM classifier").fetchone()
-            if row is None:
-                return None, ""
-            if row[1] == self.recogniser.fingerprint:
-                with np.load(io.BytesIO(row[2]), allow_pickle=False) as arrays:
-                    return Classifier.from_arrays(arrays), row[0]
-            log.info("%s was made with another model; enrolling its crops again", self.path)
-            if not os.access(self.path, os.W_OK):
-                return self._train(database, store=False)
+            panels = Panels(database, self.recogniser)
+            if not panels.are_stored:
+                log.info("%s was made with another model; enrolling its crops again", self.path)
+            if panels.are_stored or not os.access(self.path, os.W_OK):
+                return panels.classifier()
         with transaction(self.path, _SCHEMA, write=True) as database:
-            return self._train(database, store=True)
+            panels = Panels(database, self.recogniser)
+            panels.store()
+            return panels.classifier()
 
     def _require(self, *names: str) -> None:
         """Reads first, so that a mistyped name or path creates no file."""
@@ -187,41 +185,7 @@ class Gallery:
     def _changing(self) -> Iterator[sqlite3.Connection]:
         with transaction(self.path, _SCHEMA, write=True) as database:
             yield database
-            self._train(database, store=True)
+            if database.execute("SELECT count(*) FROM people").fetchone()[0] > MOST_PEOPLE:
+                raise FacestreamError(f"{self.path}: a gallery holds at most {MOST_PEOPLE} people")
+            Panels(database, self.recogniser).store()
         self._rosters.clear()
-
-    def _train(self, database: sqlite3.Connection, store: bool) -> tuple[Classifier | None, str]:
-        people = database.execute("SELECT id, name FROM people ORDER BY id").fetchall()
-        if len(people) > MOST_PEOPLE:
-            raise FacestreamError(f"{self.path}: a gallery holds at most {MOST_PEOPLE} people")
-        if store:
-            database.execute("DELETE FROM classifier")
-        if not people:
-            return None, ""
-        ids, names = zip(*people, strict=True)
-        faces = database.execute("SELECT person, refused, digest FROM faces ORDER BY id").fetchall()
-        labels = np.searchsorted(ids, [face[0] for face in faces]).repeat(2)
-        refused = np.array([face[1] for face in faces], bool).repeat(2)
-        embeddings = self._embeddings(database, store).reshape(len(labels), -1)
-        own, others = (Labelled(embeddings[rows], labels[rows]) for rows in (~refused, refused))
-        classifier = Classifier.train(names, own, others, self.recogniser.calibration)
-        model = self.recogniser.fingerprint
-        version = hashlib.sha256(repr((model, people, faces)).encode()).hexdigest()[:16]
-        if store:
-            np.savez(arrays := io.BytesIO(), **classifier.to_arrays())  # type: ignore[arg-type]
-            insert = "INSERT INTO classifier VALUES (?, ?, ?)"
-            database.execute(insert, (version, model, arrays.getvalue()))
-        return classifier, version
-
-    def _embeddings(self, database: sqlite3.Connection, store: bool) -> np.ndarray:
-        """Of every face and its mirror image; those stored by another model are made again."""
-        model = self.recogniser.fingerprint
-        blobs = dict(database.execute("SELECT id, embeddings FROM faces ORDER BY id"))
-        stale = database.execute("SELECT id FROM faces WHERE model != ?", (model,)).fetchall()
-        for (face,) in stale:
-            crop = database.execute("SELECT crop FROM faces WHERE id = ?", (face,)).fetchone()
-            blobs[face] = self.recogniser.embed.with_mirror(crops_from(crop)).tobytes()
-            if store:
-                update = "UPDATE faces SET model = ?, embeddings = ? WHERE id = ?"
-                database.execute(update, (model, blobs[face], face))
-        return np.frombuffer(b"".join(blobs.values()), np.float32)

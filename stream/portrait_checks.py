@@ -11,7 +11,7 @@ from stream.gallery import Gallery, name_key
 from stream.portraits import Portrait
 
 # Cosines with the sum of a person's other photos, and with another person's:
-_UNLIKE = 0.22
+_UNLIKE = 0.18
 _MIXED = 0.3
 _LOOKALIKE = 0.55
 

@@ -69,6 +69,14 @@ class Likeness(NamedTuple):
     """The face's mean width in pixels."""
 
 
+class Span(NamedTuple):
+    """Where a visit was seen: the faces with one of these track numbers, between these times."""
+
+    tracks: Sequence[int]
+    first_s: float
+    last_s: float
+
+
 class Event(NamedTuple):
     """A change to a visit, with the visit as it then stands.
 
@@ -78,6 +86,8 @@ class Event(NamedTuple):
     kind: EventKind
     visit: Visit
     likeness: Likeness | None = None
+    spans: Sequence[Span] = ()
+    """Given with a departure."""
 
 
 class FrameResult(NamedTuple):
@@ -89,3 +99,7 @@ class FrameResult(NamedTuple):
     events: list[Event]
     glimpses: Sequence[Box] = ()
     """With `Settings.thorough`, everything that may be a face, however small or doubtful."""
+    traced_back: Sequence[tuple[float, Face]] = ()
+    """Faces that were found just now, with the times of earlier frames that showed them."""
+    settled_s: float = float("-inf")
+    """Every visit with a frame before this time has departed."""

@@ -73,6 +73,10 @@ def train_recogniser(
     filter_passes: Annotated[
         float, Option(min=0, help="Learn new filters, with PyTorch; 0 keeps the shipped ones.")
     ] = 0,
+    varied: Annotated[
+        str | None,
+        Option(metavar="DIR", help="One photo each of people of all ages and origins."),
+    ] = None,
     same_camera: Annotated[
         list[str] | None,
         Option(metavar="DIR", help="Other people, all before one camera, to calibrate on."),
@@ -82,6 +86,5 @@ def train_recogniser(
     """Fit the features and the PCA+LDA projection to a set of people."""
     from stream.training.jobs import recogniser_job
 
-    typer.echo(
-        recogniser_job(people, same_camera or [], output, features.value, filter_passes, seed)
-    )
+    cameras = same_camera or []
+    typer.echo(recogniser_job(people, varied, cameras, output, features.value, filter_passes, seed))

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream.faces.features import designed_features
 from stream.faces.mlp import Labelled, train_mlp
-from stream.faces.naming import Classifier, Namer
+from stream.faces.naming import Classifier
 from stream.faces.recogniser import Recogniser
 from stream.faces.vectors import templates, unit
 from stream.maths.lda import fit_lda
@@ -32,10 +32,8 @@ def default_method(recogniser: Recogniser) -> Method:
 
     def guess(rows: np.ndarray, labels: np.ndarray, tests: np.ndarray) -> Pair:
         names = [str(label) for label in range(labels.max() + 1)]
-        namer = Namer(
-            Classifier.train(names, Labelled(rows, labels), None, calibration), calibration, 1
-        )
-        verdicts = [namer.verdict(row) for row in unit(tests)]
+        classifier = Classifier.train(names, Labelled(rows, labels), calibration)
+        verdicts = [classifier.verdict(row) for row in unit(tests)]
         return np.array([int(v.candidate) for v in verdicts]), np.array([v.score for v in verdicts])
 
     return Method("default", recogniser.embed, guess)

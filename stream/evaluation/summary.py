@@ -33,16 +33,17 @@ def evaluate_folder(
     unique = {each.crops.tobytes(): each for each in take_portraits(by_person, recogniser)}
     files = [each.crops for each in unique.values()]
     names, people = np.unique([each.name for each in unique.values()], return_inverse=True)
-    if len(names) < 2 or np.bincount(people).max() < 2:
-        raise FacestreamError(f"{folder}: needs two people or more, and two photos or clips of one")
+    if len(names) < 2:
+        raise FacestreamError(f"{folder}: needs two people or more")
+    has_second_photos = len(files) > len(names)
+    if compare and not has_second_photos:
+        raise FacestreamError(f"{folder}: --compare needs two photos or clips of someone")
 
     methods = [*(classic_methods() if compare else []), default_method(recogniser)]
     results = {method.name: cross_validate(method, files, people, True) for method in methods}
     threshold, default = 1 - false_accept, results["default"]
-    plots = {
-        "roc.png": roc_plot(results),
-        "confusion.png": confusion_plot(default, names.tolist(), threshold),
-    }
+    plots = {"roc.png": roc_plot(results)} if has_second_photos else {}
+    plots["confusion.png"] = confusion_plot(default, names.tolist(), threshold)
     for name, png in plots.items():
         with writing(output):
             replace_file(Path(output, name), png)
@@ -53,6 +54,8 @@ def evaluate_folder(
         "",
     ]
     lines += _rates(default, false_accept)
+    if not has_second_photos:
+        lines.append("  How often people get their own name takes a second photo of them.")
     labels = np.repeat(people, list(map(len, files)))
     lines += _lookalikes(templates(recogniser.embed(np.concatenate(files)), labels), names.tolist())
     if compare:
@@ -64,9 +67,7 @@ def evaluate_folder(
                 f"{method.name:16}{plain.right.mean():14.1%}{mirrored.right.mean():8.1%}"
                 f"{plain.named_at(0.01):18.1%}{mirrored.named_at(0.01):8.1%}"
             )
-    return "\n".join(
-        [*lines, "", f"Plots: {Path(output, 'roc.png')}, {Path(output, 'confusion.png')}"]
-    )
+    return "\n".join([*lines, "", f"Plots: {', '.join(str(Path(output, n)) for n in plots)}"])
 
 
 def _rates(trials: Trials, false_accept: float) -> list[str]:
@@ -81,6 +82,7 @@ def _rates(trials: Trials, false_accept: float) -> list[str]:
     return [f"At --false-accept {false_accept:g}:"] + [
         f"  {label:32}{hits.mean():7.1%}  ({hits.sum()} of {len(hits)})"
         for label, hits in rows.items()
+        if len(hits)
     ]
 
 

@@ -1,22 +1,22 @@
 """How alike different people look: what turns a cosine into a chance."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
 
-from stream.faces.vectors import templates
+BETWEEN_AVERAGES = 1.2
+"""Averaging several faces on each side lifts two look-alikes' cosine by about this factor."""
 
 _PRIOR_PAIRS = 3
-"""The assumption that strangers look alike weighs as much as this many pairs of enrolled people."""
-_ONE_SITTING = 0.9
-_MOST_COMPARED = 2000
-
-
-class Impostors(NamedTuple):
-    """The mean and spread of a stranger's cosine with each enrolled person."""
-
-    means: np.ndarray
-    spreads: np.ndarray
+"""The assumption that strangers look alike weighs as much as this many pairs of known people."""
+_PRIOR_PEOPLE = 8
+"""The crowd's own mean weighs as much as a face's cosines with this many of its people."""
+_CAUTION = 1.5
+"""What a camera adds to every cosine, it adds more to some, so it counts for this much."""
+_MOST_FACES_COMPARED = 300
+_ONE_SPREAD_BELOW = 0.16
 
 
 class Calibration(NamedTuple):
@@ -31,42 +31,87 @@ class Calibration(NamedTuple):
     hard_spread: float
     """Between people in front of one poor camera."""
 
-    def score(self, spreads_above_mean: float, people: int) -> float:
+    def score(self, standing: float, people: int) -> float:
         """The chance that a stranger matches none of this many people as well."""
-        one = np.exp(np.interp(spreads_above_mean, self.tail_spreads, self.tail_logs))
+        one = np.exp(np.interp(standing, self.tail_spreads, self.tail_logs))
         return float((1 - one) ** people)
 
-    def impostors(self, embeddings: np.ndarray, labels: np.ndarray) -> Impostors:
-        """Enrolled people are strangers to each other, and so show how hard this camera is.
+    def standing_for(self, chance: float, people: int) -> float:
+        """The standing at which a stranger matches any of this many people with this chance."""
+        one = 1 - (1 - chance) ** (1 / people)
+        return float(np.interp(-np.log(one), -self.tail_logs, self.tail_spreads))
 
-        People enrolled from one sitting carry that camera in their template, and others in the
-        gallery may not, so they are measured among themselves.
+    def hard_standing(self, cosine: float) -> float:
+        """How many spreads this lies above two strangers in front of one poor camera."""
+        return float((cosine - self.hard_mean) / self.hard_spread)
+
+
+class Crowd(NamedTuple):
+    """Known people are strangers to each other, and so show how well a stranger would match.
+
+    A few people show little, so a small crowd leans on the calibration's hard case.
+    """
+
+    total: np.ndarray
+    """The sum of the people's templates."""
+    size: int
+    mean: float
+    spread: float
+    hard_mean: float
+
+    @staticmethod
+    def measure(templates: np.ndarray, faces: np.ndarray, calibration: Calibration) -> Crowd:
+        """`faces` has one face of each person, as that person might come before the camera."""
+        size, total = len(templates), templates.sum(axis=0)
+        hard_mean, hard_spread = float(calibration.hard_mean), float(calibration.hard_spread)
+        if size == 1:
+            return Crowd(total, size, 0.0, hard_spread, hard_mean)
+        some = np.arange(0, size, size // _MOST_FACES_COMPARED + 1)
+        cosines = (faces[some] @ templates.T)[some[:, None] != np.arange(size)]
+        cosines = cosines.reshape(len(some), size - 1)
+        mean = float(cosines.mean())
+        usual = _usual_cosine(cosines.sum(axis=1, keepdims=True) - cosines, size - 2, mean)
+        spread = _believed_spread((cosines - usual).std(), size, calibration)
+        return Crowd(total, size, mean, spread, hard_mean)
+
+    def standing(self, embedding: np.ndarray, cosine: float) -> float:
+        """How many spreads a face's cosine with one of the people lies above a stranger's.
+
+        A face from the crowd's own camera resembles all of them, and has more to prove.
         """
-        centres = templates(embeddings, labels)
-        counts = np.bincount(labels)
-        tightness = np.bincount(labels, (embeddings * centres[labels]).sum(axis=1)) / counts
-        one_sitting = (tightness > _ONE_SITTING) & (counts > 2)
-        mean, spread = self._among(embeddings, labels, centres, np.ones(len(centres), bool))
-        means, spreads = np.full(len(centres), mean), np.full(len(centres), spread)
-        if one_sitting.any():
-            own_mean, own_spread = self._among(embeddings, labels, centres, one_sitting)
-            means[one_sitting], spreads[one_sitting] = max(own_mean, mean), max(own_spread, spread)
-        return Impostors(means, spreads)
+        usual = _usual_cosine(float(embedding @ self.total) - cosine, self.size - 1, self.mean)
+        return (cosine - _expected_cosine(usual, self.size, self.hard_mean)) / self.spread
 
-    def _among(
-        self, embeddings: np.ndarray, labels: np.ndarray, centres: np.ndarray, chosen: np.ndarray
-    ) -> tuple[float, float]:
-        people = np.flatnonzero(chosen)
-        if len(people) == 1:
-            return self.hard_mean, self.hard_spread
-        rows = np.flatnonzero(chosen[labels])
-        rows = rows[:: len(rows) // _MOST_COMPARED + 1]
-        cosines = (embeddings[rows] @ centres[people].T)[labels[rows, None] != people]
-        pairs = len(people) * (len(people) - 1) / 2
-        trust = pairs / (pairs + _PRIOR_PAIRS)
-        mean = trust * cosines.mean() + (1 - trust) * self.hard_mean
-        # A few people show less spread than there is, so it takes more of them to be believed.
-        spread = (
-            trust**2 * max(cosines.std(), self.least_spread) + (1 - trust**2) * self.hard_spread
-        )
-        return float(mean), float(spread)
+
+def same_stranger_bar(faces: np.ndarray, calibration: Calibration, false_match: float) -> float:
+    """The cosine with any of these faces that a new person reaches with the chance `false_match`.
+
+    Some of the faces may be one person, so only the lower cosines are taken to be strangers'.
+    """
+    some = faces[:: len(faces) // _MOST_FACES_COMPARED + 1]
+    pairs = (some @ some.T)[np.triu_indices(len(some), 1)]
+    low, middle = np.quantile(pairs, [_ONE_SPREAD_BELOW, 0.5]) if len(pairs) else (0.0, 0.0)
+    hard_mean = calibration.hard_mean
+    expected = min(_expected_cosine(middle, len(faces), hard_mean), hard_mean)
+    spread = _believed_spread(min(middle - low, calibration.hard_spread), len(faces), calibration)
+    return float(expected + spread * calibration.standing_for(false_match, len(faces)))
+
+
+def _expected_cosine(usual: float, people: int, hard_mean: float) -> float:
+    trust = _trust(people)
+    return trust * max(usual, _CAUTION * usual) + (1 - trust) * hard_mean
+
+
+def _believed_spread(measured: float, people: int, calibration: Calibration) -> float:
+    """A few people show less spread than there is, so it takes more of them to be believed."""
+    trust, measured = _trust(people) ** 2, max(measured, calibration.least_spread)
+    return float(trust * measured + (1 - trust) * calibration.hard_spread)
+
+
+def _usual_cosine(sum_of_cosines: float, count: int, crowd_mean: float) -> float:
+    return (sum_of_cosines + _PRIOR_PEOPLE * crowd_mean) / (count + _PRIOR_PEOPLE)
+
+
+def _trust(people: int) -> float:
+    pairs = people * (people - 1) / 2
+    return pairs / (pairs + _PRIOR_PAIRS)

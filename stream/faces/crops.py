@@ -11,6 +11,10 @@ CROP_POINTS = np.array([(27, 42), (65, 42), (46, 64), (31, 83), (61, 83)], float
 _FROM_CENTRE = CROP_POINTS - (CROP_SHAPE[1] / 2, CROP_SHAPE[0] / 2)
 _TOP, _BOTTOM, _LEFT, _RIGHT = 28, 96, 16, 76
 """The part of the crop that is face, whatever the hair and background."""
+_BLOCK = 4
+"""Sharpness is judged on blocks this wide, which average a camera's noise away."""
+_SMEARED, _SHARP = 7.0, 16.0
+"""The detail, in grey levels, of a face that is past recognising, and of an ordinary one."""
 
 
 def crop_poses(points: np.ndarray) -> np.ndarray:
@@ -49,3 +53,20 @@ def even_light(patches: np.ndarray) -> np.ndarray:
                 value = (patch[y, x] * gains[x] - mean) * contrast + single(140.5)
                 crops[index, y, x] = np.int32(min(max(value, single(0)), single(255)))
     return crops
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+def sharpness(crops: np.ndarray) -> np.ndarray:
+    """From 0 for a face that is smeared by motion or out of focus, to 1 for an ordinary one."""
+    rows, columns = (_BOTTOM - _TOP) // _BLOCK, (_RIGHT - _LEFT) // _BLOCK
+    shares = np.empty(len(crops))
+    for index in range(len(crops)):
+        blocks = np.zeros((rows, columns), np.float32)
+        for y in range(rows * _BLOCK):
+            for x in range(columns * _BLOCK):
+                blocks[y // _BLOCK, x // _BLOCK] += crops[index, _TOP + y, _LEFT + x]
+        across = np.abs(blocks[:, 2:] - 2 * blocks[:, 1:-1] + blocks[:, :-2]).mean()
+        down = np.abs(blocks[2:] - 2 * blocks[1:-1] + blocks[:-2]).mean()
+        detail = np.sqrt(across * down) / _BLOCK**2
+        shares[index] = min(max((detail - _SMEARED) / (_SHARP - _SMEARED), 0), 1)
+    return shares

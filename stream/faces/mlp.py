@@ -11,7 +11,7 @@ from stream.faces.vectors import templates, unit
 
 _STEPS = 240
 _OWN, _STRANGERS, _REFUSED = 80, 40, 8
-_SHARPNESS = 20.0
+SHARPNESS = 20.0
 _START_BAR = 0.3
 _FREE_UNITS = 16
 _WIDTH_STEP = 32
@@ -62,7 +62,7 @@ def _start(centres: np.ndarray, refused: Labelled, rng: np.random.Generator) -> 
         -(-n // _WIDTH_STEP) * _WIDTH_STEP for n in (known + _FREE_UNITS, people + 1)
     )
     first = rng.normal(0, 1, (dimensions, hidden))
-    first[:, :known] = _SHARPNESS * np.concatenate([centres, refused.embeddings]).T
+    first[:, :known] = SHARPNESS * np.concatenate([centres, refused.embeddings]).T
     first_bias, second, second_bias = (
         np.zeros(hidden),
         np.zeros((hidden, outputs)),
@@ -71,9 +71,9 @@ def _start(centres: np.ndarray, refused: Labelled, rng: np.random.Generator) -> 
     second[np.arange(people), np.arange(people)] = 1
     # A refused face's unit wakes for faces that are more like it than it is like the person.
     resemblance = (refused.embeddings * centres[refused.labels]).sum(axis=1)
-    first_bias[people:known] = -_SHARPNESS * np.maximum(resemblance, 0.6)
+    first_bias[people:known] = -SHARPNESS * np.maximum(resemblance, 0.6)
     second[np.arange(people, known), refused.labels] = -4
-    second_bias[people] = _SHARPNESS * _START_BAR
+    second_bias[people] = SHARPNESS * _START_BAR
     layers = [
         Layer(aligned(first.reshape(1, dimensions, 1, hidden)), aligned(first_bias)),
         Layer(aligned(second.reshape(1, 1, hidden, outputs)), aligned(second_bias)),

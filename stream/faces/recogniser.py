@@ -1,10 +1,10 @@
-"""Turns crops into embeddings: features, then PCA, then LDA. Like faces get a high cosine."""
+"""Turns crops into embeddings: features, PCA, LDA, levelling. Like faces get a high cosine."""
 
 from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -16,10 +16,12 @@ from stream.errors import reading_a_model
 from stream.faces.calibration import Calibration
 from stream.faces.crops import CROP_SHAPE
 from stream.faces.features import designed_features, network_input
+from stream.faces.levelling import Leveller
 from stream.faces.vectors import unit
 
 SHIPPED_RECOGNISER = Path(__file__).with_name("models") / "recogniser.npz"
 KIND = "recogniser"
+FORMAT_VERSION = 2
 _BATCH = 256
 
 
@@ -42,6 +44,7 @@ class Embedder:
     mean: np.ndarray
     projection: np.ndarray
     """PCA and LDA as one matrix, shaped (features, dimensions)."""
+    level: Leveller
 
     def __call__(self, crops: np.ndarray) -> np.ndarray:
         """Rows of unit length."""
@@ -49,7 +52,10 @@ class Embedder:
             return np.concatenate(
                 [self(crops[at:][:_BATCH]) for at in range(0, len(crops), _BATCH)]
             )
-        return unit((self.describe(crops) - self.mean) @ self.projection)
+        return self.level(unit((self.describe(crops) - self.mean) @ self.projection))
+
+    def unlevelled(self) -> Embedder:
+        return replace(self, level=Leveller.that_does_nothing(self.projection.shape[1]))
 
     def with_mirror(self, crops: np.ndarray) -> np.ndarray:
         """Shaped (crops, 2, dimensions): each crop, then its mirror image."""
@@ -67,32 +73,52 @@ class Recogniser:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with the model, so that embeddings stored by another are made again."""
-        digest = hashlib.sha256(self.embed.projection.tobytes())
+        """Changes with any part of the model, so that what another stored is made again."""
+        digest = hashlib.sha256()
+        for name, values in sorted(self._to_arrays().items()):
+            digest.update(name.encode())
+            digest.update(np.ascontiguousarray(values))
         return digest.hexdigest()[:16]
 
+    @cached_property
+    def unlevelled_fingerprint(self) -> str:
+        """What marks a stored embedding from before levelling, if this projection made it."""
+        return hashlib.sha256(self.embed.projection.tobytes()).hexdigest()[:16]
+
     def save(self, path: str | Path) -> None:
-        describe = self.embed.describe
-        arrays = describe.network.to_arrays("filters") if describe.network else {}
         # Training rounds the filters to half precision, so this loses nothing.
-        arrays = {k: v.astype(np.float16) if "weights" in k else v for k, v in arrays.items()}
-        arrays |= {"mean": self.embed.mean, "projection": self.embed.projection}
-        arrays |= {name: np.asarray(value) for name, value in self.calibration._asdict().items()}
-        write_model(path, KIND, arrays | {"features": np.array(describe.kind)})
+        arrays = {
+            name: values.astype(np.float16) if "weights" in name else values
+            for name, values in self._to_arrays().items()
+        }
+        write_model(path, KIND, arrays, FORMAT_VERSION)
 
     @staticmethod
     @reading_a_model()
     def load(path: str | Path | None = None) -> Recogniser:
-        return read_model(path, KIND, _from_arrays) if path else _shipped()
+        return read_model(path, KIND, _from_arrays, FORMAT_VERSION) if path else _shipped()
+
+    def _to_arrays(self) -> dict[str, np.ndarray]:
+        embed, describe = self.embed, self.embed.describe
+        arrays = describe.network.to_arrays("filters") if describe.network else {}
+        arrays |= {"mean": embed.mean, "projection": embed.projection}
+        arrays |= {"features": np.array(describe.kind), "centres": embed.level.centres}
+        return arrays | {name: np.asarray(v) for name, v in self.calibration._asdict().items()}
 
 
 def _from_arrays(arrays: Mapping[str, np.ndarray]) -> Recogniser:
     kind = str(arrays["features"])
     network = Network.from_arrays(arrays, "filters") if kind == "learned" else None
-    embed = Embedder(Describer(kind, network), arrays["mean"], arrays["projection"])
+    dimensions = arrays["projection"].shape[1]
+    if arrays["version"] == 1:  # Its calibration was measured without levelling.
+        level = Leveller.that_does_nothing(dimensions)
+    else:
+        centres = np.ascontiguousarray(arrays["centres"], np.float32)
+        level = Leveller(centres.reshape(len(centres), dimensions))
+    embed = Embedder(Describer(kind, network), arrays["mean"], arrays["projection"], level)
     return Recogniser(embed, Calibration._make(arrays[name][()] for name in Calibration._fields))
 
 
 @cache
 def _shipped() -> Recogniser:
-    return read_model(SHIPPED_RECOGNISER, KIND, _from_arrays)
+    return read_model(SHIPPED_RECOGNISER, KIND, _from_arrays, FORMAT_VERSION)

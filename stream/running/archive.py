@@ -53,7 +53,7 @@ def run_archive(job: Job, gallery: Gallery, settings: Settings) -> Summary:
     namer, version = roster.namer(), roster.version
     wanted = bool(job.frames), bool(job.sightings)
     order = Order(namer, gallery.recogniser_path, recogniser.fingerprint, settings, *wanted)
-    sightings = Sightings(job.sightings, recogniser, job.keep_days) if job.sightings else None
+    sightings = Sightings(job.sightings, roster, job.keep_days) if job.sightings else None
     summary, started = Summary(), monotonic()
     failures: list[str] = []
     with VisitLog(job.log):  # recovers what a killed run left open
@@ -125,8 +125,11 @@ def _record(
         for event in outcome.events:
             print_event(event)
     if frames:
-        for row in outcome.faces:
-            frames.write_faces(task.name, *row)
+        # Strangers have only now been given their numbers.
+        names = {event.visit.id: event.visit.name for event in outcome.events}
+        for number, time_s, faces, _ in outcome.faces:
+            faces = [face._replace(name=names.get(face.visit, face.name)) for face in faces]
+            frames.write_faces(task.name, number, time_s, faces)
 
 
 def _outcomes(

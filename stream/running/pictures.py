@@ -13,7 +13,9 @@ from stream.results import FrameResult, Likeness
 from stream.running.job import Job
 from stream.running.screen import Screen
 from stream.running.stopping import Stopper
-from stream.video.sources import Source
+from stream.video.canvas import Canvas
+from stream.video.frame import Frame
+from stream.video.sources import Source, open_source
 from stream.video.writer import VideoWriter
 
 
@@ -28,25 +30,39 @@ class Pictures:
         self._job = job
         self._screen = Screen(gallery, likeness, stopper) if job.window and has_display() else None
         self._writer: VideoWriter | None = None
-        self._hiders: dict[str, Hider] = {}
+        self._hiders: dict[tuple[str, bool], Hider] = {}
+        self.second_reading: Source | None = None
+        """Of a recording, whose labelled video is written through `film` with hindsight."""
 
     def open(self, stack: ExitStack, first: Source | str) -> None:
         if self._job.output and isinstance(first, Source):
+            if not first.is_live:
+                first = stack.enter_context(open_source(first.address.spec, quiet=True))
+                self.second_reading = first
             writer = VideoWriter(self._job.output, first, overwrite=self._job.overwrite)
             self._writer = stack.enter_context(writer)
         if self._screen:
             stack.enter_context(self._screen)
 
     def write(self, result: FrameResult, is_live: bool) -> None:
-        if result.frame and (self._writer or self._screen):
-            canvas = result.frame.canvas()
-            if self._job.blur:
-                hider = self._hiders.setdefault(result.source, Hider(self._job.blur))
-                hide_faces(canvas, *hider.boxes(result, result.frame.time_s))
-            draw_faces(canvas, result.faces)
+        writer = self._writer if is_live else None
+        if result.frame and (writer or self._screen):
+            canvas = self._drawn(result, result.frame, with_hindsight=False)
             if self._screen:
                 self._screen.show(result, canvas.colour(), is_live)
-            if self._writer:
-                self._writer.write(result.frame, canvas)
+            if writer:
+                writer.write(result.frame, canvas)
         if self._screen:
             self._screen.obey_keys()
+
+    def film(self, result: FrameResult) -> None:
+        if result.frame and self._writer:
+            self._writer.write(result.frame, self._drawn(result, result.frame, with_hindsight=True))
+
+    def _drawn(self, result: FrameResult, frame: Frame, with_hindsight: bool) -> Canvas:
+        canvas = frame.canvas()
+        if self._job.blur:
+            hider = self._hiders.setdefault((result.source, with_hindsight), Hider(self._job.blur))
+            hide_faces(canvas, *hider.boxes(result, frame.time_s))
+        draw_faces(canvas, result.faces)
+        return canvas

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from queue import Queue
@@ -18,6 +19,7 @@ from stream.pipeline import Pipeline
 from stream.results import FrameResult, Likeness
 from stream.running.job import Job
 from stream.running.pictures import Pictures
+from stream.running.replay import Replay
 from stream.running.stopping import Stopper
 from stream.running.summary import Summary
 from stream.settings import Settings
@@ -43,12 +45,15 @@ class Session:
             pictures = Pictures(job, self._roster.gallery, self._likeness, self._stopper)
             pictures.open(stack, lanes[0][0])
             self._sightings = (
-                Sightings(job.sightings, self._roster.recogniser, job.keep_days)
+                Sightings(job.sightings, self._roster, job.keep_days)
                 if job.sightings
                 else None
             )
             self._log = stack.enter_context(VisitLog(job.log))
-            outputs = [stack.enter_context(FramesCsv(job.frames)).write] if job.frames else []
+            table = stack.enter_context(FramesCsv(job.frames)) if job.frames else None
+            video = pictures.second_reading and (pictures.second_reading, pictures.film)
+            replays: dict[Pipeline, Replay] = defaultdict(lambda: Replay(table, video, self._stopper))
+            outputs = []
             if job.console:
                 from stream.outputs.console import Counters, LiveConsole
 
@@ -73,6 +78,11 @@ class Session:
                 for write in outputs:
                     write(result)
                 pictures.write(result, pipeline.source.is_live)
+                if pipeline.source.is_live:
+                    if table:
+                        table.write(result)
+                elif table or video:
+                    replays[pipeline].write(result)
             summary.seconds = monotonic() - started
         return summary
 

@@ -17,8 +17,9 @@ from threadpoolctl import threadpool_limits
 from stream.errors import FacestreamError
 from stream.faces.naming import Namer
 from stream.faces.recogniser import Recogniser
+from stream.hindsight import Hindsight, SettledFrame
 from stream.pipeline import Pipeline
-from stream.results import Event, Face
+from stream.results import Event
 from stream.settings import Settings
 from stream.video.sources import open_source
 
@@ -38,7 +39,7 @@ class Order(NamedTuple):
 class Outcome:
     frames: int = 0
     events: list[Event] = field(default_factory=list)
-    faces: list[tuple[int, float, list[Face]]] = field(default_factory=list)
+    faces: list[SettledFrame] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
 
@@ -66,13 +67,15 @@ def read_recording(name: str, path: str, seed: str, order: Order) -> Outcome:
         with open_source(path, threaded=False) as source:
             source.name = name
             pipeline = Pipeline(source, recogniser.embed, lambda: order.namer, order.settings, seed)
+            hindsight = Hindsight()
             for result in pipeline:
                 outcome.events += [
                     event if order.keep_likenesses else event._replace(likeness=None)
                     for event in result.events
                 ]
-                if order.keep_frames and result.frame and result.faces:
-                    outcome.faces.append((result.frame.index, result.frame.time_s, result.faces))
+                if order.keep_frames:
+                    hindsight.add(result)
+                    outcome.faces += [frame for frame in hindsight.settled() if frame.faces]
             outcome.frames = pipeline.frames
     except FacestreamError as error:
         outcome.error = str(error).replace(path, name)

@@ -2,47 +2,32 @@
 
 import numpy as np
 
-from stream.faces.calibration import Calibration
-from stream.faces.vectors import unit
-from stream.maths.groups import sum_by_group
+from stream.faces.calibration import BETWEEN_AVERAGES, Calibration, same_stranger_bar
+from stream.faces.vectors import templates
+from stream.maths.groups import nearest_others
 from stream.maths.kmeans import fit_kmeans
 
-_SPREADS_APART = 3.6
-_BLOCK = 1000
+_FALSE_JOIN = 0.03
+"""The chance that a face is put with another person. The user sees the sheet before acting."""
 
 
-def group_faces(embeddings: np.ndarray, calibration: Calibration) -> np.ndarray:
-    """A label for each row.
+def group_faces(
+    embeddings: np.ndarray, calibration: Calibration, counts: np.ndarray | None = None
+) -> np.ndarray:
+    """A label for each row. `counts` says how many faces each row is the mean of.
 
-    Groups that are more alike on average than strangers are, given this set's own strangers,
-    are merged until none is left. That sets K, and the centres from which K-means starts.
+    Groups that match better than strangers would are merged until none is left. That sets K,
+    and the centres from which K-means starts.
     """
-    sample = embeddings[:: len(embeddings) // _BLOCK + 1]
-    pairs = (sample @ sample.T)[np.triu_indices(len(sample), 1)]
-    # Medians see past the pairs that are one person, as long as most are not.
-    low, middle = np.quantile(pairs, [0.16, 0.5]) if len(pairs) else (0, 0)
-    spread = np.clip(middle - low, calibration.least_spread, calibration.hard_spread)
-    bar = np.clip(middle, 0, calibration.hard_mean) + _SPREADS_APART * spread
-    if len(embeddings) < 10:
-        bar = max(bar, calibration.hard_mean + _SPREADS_APART * calibration.hard_spread)
+    bar = same_stranger_bar(embeddings, calibration, _FALSE_JOIN)
     labels = np.arange(len(embeddings))
     while True:
-        sums = sum_by_group(embeddings, labels, labels.max() + 1)
-        nearest, similarity = _nearest_others(sums / np.bincount(labels)[:, None])
-        own = np.arange(len(sums))
-        merging = (nearest[nearest] == own) & (similarity > bar)
+        centres = templates(embeddings, labels)
+        nearest, similarity = nearest_others(centres)
+        own, sizes = np.arange(len(centres)), np.bincount(labels, counts)
+        bars = bar * np.where(np.minimum(sizes, sizes[nearest]) > 2, BETWEEN_AVERAGES, 1)
+        merging = (nearest[nearest] == own) & (similarity > bars)
         if not merging.any():
-            return fit_kmeans(embeddings, unit(sums)).labels
+            return fit_kmeans(embeddings, centres).labels
         merged = np.where(merging, np.minimum(own, nearest), own)
         labels = np.unique(merged, return_inverse=True)[1][labels]
-
-
-def _nearest_others(means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    means = means.astype(np.float32)
-    nearest, similarity = np.empty(len(means), int), np.empty(len(means))
-    for first in range(0, len(means), _BLOCK):
-        block = means[first : first + _BLOCK] @ means.T
-        np.fill_diagonal(block[:, first:], -1)
-        nearest[first : first + _BLOCK] = block.argmax(axis=1)
-        similarity[first : first + _BLOCK] = block.max(axis=1)
-    return nearest, similarity

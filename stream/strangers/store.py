@@ -84,6 +84,9 @@ class Store:
             sighting = Sighting._make([*fields, np.frombuffer(blob, np.float32)])
             if model == self.recogniser.fingerprint:
                 found.append(sighting)
+            elif model == self.recogniser.unlevelled_fingerprint:
+                levelled = self.recogniser.embed.level(sighting.embedding[None])[0]
+                found.append(sighting._replace(embedding=levelled))
             elif len(crops := self.crops([sighting])):
                 found.append(sighting._replace(embedding=self.recogniser.embed(crops)[0]))
         return found

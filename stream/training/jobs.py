@@ -48,17 +48,28 @@ def aligner_job(faces: str, output: Path, effort: float, seed: int) -> str:
 
 def recogniser_job(
     folders: Sequence[str],
+    varied: str | None,
     same_camera: Sequence[str],
     output: Path,
     features: str,
     filter_passes: float,
     seed: int,
 ) -> str:
-    from stream.training.recogniser import read_people, train_recogniser
+    from stream.training.recogniser import (
+        Material,
+        read_people,
+        read_varied,
+        split,
+        train_recogniser,
+    )
 
-    check_replaceable(output, recogniser.KIND)
+    check_replaceable(output, recogniser.KIND, recogniser.FORMAT_VERSION)
     with progress_bar() as report:
         report("reading the photos", 0)
-        people, cameras = read_people(folders), [read_people([each]) for each in same_camera]
-        train_recogniser(people, cameras, features, filter_passes, seed, report).save(output)
+        material = Material(
+            *split(read_people(folders)),
+            read_varied(varied) if varied else (),
+            [read_people([each]) for each in same_camera],
+        )
+        train_recogniser(material, features, filter_passes, seed, report).save(output)
     return f"Wrote {output}; give it to enrol, run, identify or evaluate with --recogniser"

@@ -1,6 +1,7 @@
-"""Fits the PCA+LDA projection, and calibrates it on people whom it never saw."""
+"""Fits the PCA+LDA projection and the levelling, and calibrates on people they never saw."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,13 @@ import numpy as np
 from cascades.training.workers import in_parallel, seeded_in_parallel
 from stream.errors import FacestreamError
 from stream.faces.calibration import Calibration
+from stream.faces.levelling import Leveller
 from stream.faces.recogniser import Describer, Embedder, Recogniser
 from stream.faces.vectors import templates
 from stream.maths.lda import fit_lda
 from stream.maths.pca import fit_pca
 from stream.people_folder import files_by_person
-from stream.photos import PHOTO_SUFFIXES
+from stream.photos import PHOTO_SUFFIXES, find_files
 from stream.portraits import photo_portraits
 from stream.training.views import plain_views, varied_views, wide_crop
 
@@ -24,6 +26,11 @@ _MOST_VALUES = 130_000_000
 """Rows times features in a projection's training set: half a gigabyte."""
 _STRANGERS = 1500
 _CAMERAS = 40
+_COHORT = 6000
+"""The most faces that the levelling takes from the people, and from the varied faces."""
+_MOST_PROBES = 4000
+_RAREST_MEASURED = 1e-4
+"""Rarer matches between "different" people of a public set are mostly one person, twice."""
 
 
 class People(NamedTuple):
@@ -34,14 +41,34 @@ class People(NamedTuple):
         return People(self.wide[rows], np.unique(self.labels[rows], return_inverse=True)[1])
 
 
+class Material(NamedTuple):
+    learning: People
+    held: People
+    """Other people, for the calibration alone."""
+    varied: Sequence[np.ndarray] = ()
+    """Wide crops of all ages and origins, one a person: some to level by, some to calibrate on."""
+    same_camera: Sequence[People] = ()
+
+
 def read_people(folders: Sequence[str]) -> People:
     """Folders of the same name, under different `folders`, are one person."""
-    people = files_by_person(folders, PHOTO_SUFFIXES | {".gif"})
-    order = np.random.default_rng(0).permutation(len(people))
-    labels = {file: n for n, files in zip(order, people.values(), strict=True) for file in files}
+    return people_in(list(files_by_person(folders, PHOTO_SUFFIXES | {".gif"}).values()))
+
+
+def people_in(files_of_each: Sequence[Sequence[str]]) -> People:
+    order = np.random.default_rng(0).permutation(len(files_of_each))
+    labels = {file: n for n, files in zip(order, files_of_each, strict=True) for file in files}
     wide = dict(photo_portraits(list(labels), wide_crop))
     found = People(np.array(list(wide.values())), np.array([labels[file] for file in wide]))
     return found.only(np.arange(len(wide)))
+
+
+def read_varied(folder: str) -> list[np.ndarray]:
+    """Every other face, and the rest."""
+    wide = people_in([[file] for file in find_files([folder], PHOTO_SUFFIXES)]).wide
+    if len(wide) < LEAST_PEOPLE:
+        raise FacestreamError(f"{folder}: --varied needs at least {LEAST_PEOPLE} faces")
+    return [wide[0::2], wide[1::2]]
 
 
 def split(people: People) -> tuple[People, People]:
@@ -57,15 +84,14 @@ def split(people: People) -> tuple[People, People]:
 
 
 def train_recogniser(
-    people: People,
-    same_camera: Sequence[People],
+    material: Material,
     features: str,
     filter_passes: float,
     seed: int,
     on_progress: Callable[[str, float], None],
 ) -> Recogniser:
     """With no `filter_passes`, learned features use the shipped filters."""
-    learning, held = split(people)
+    learning = material.learning
     describe = Describer(features)
     if features == "learned" and filter_passes:
         try:
@@ -80,8 +106,23 @@ def train_recogniser(
     rng = np.random.default_rng(seed)
     on_progress("fitting PCA and LDA", 1)
     embed = fit_projection(describe, learning, rng)
-    on_progress("calibrating", 1)
-    return Recogniser(embed, calibrate(embed, held, same_camera, rng))
+    on_progress("levelling and calibrating", 1)
+    return level_and_calibrate(embed, material, rng)
+
+
+def level_and_calibrate(
+    embed: Embedder, material: Material, rng: np.random.Generator
+) -> Recogniser:
+    """Keeps the features and the projection of `embed`."""
+    one_each = np.unique(material.learning.labels, return_index=True)[1][:_COHORT]
+    wide = material.learning.wide[one_each]
+    views = [plain_views(wide), varied_views(wide[::2], rng)]  # Poor cameras make kinds too.
+    if material.varied:
+        wide = material.varied[0][:_COHORT]
+        views += [plain_views(wide), plain_views(wide)[:, :, ::-1], varied_views(wide, rng)]
+    cohort = np.concatenate(in_parallel(embed.unlevelled(), views))
+    embed = replace(embed, level=Leveller.fit(cohort))
+    return Recogniser(embed, _calibrate(embed, material, rng))
 
 
 def fit_projection(describe: Describer, people: People, rng: np.random.Generator) -> Embedder:
@@ -96,35 +137,46 @@ def fit_projection(describe: Describer, people: People, rng: np.random.Generator
     learned = describe.kind == "learned"
     pca = fit_pca(described, 192 if learned else 600)
     lda = fit_lda(pca.project(described), people.labels[rows], 192, 0.9 if learned else 0.1)
-    return Embedder(describe, pca.mean, np.ascontiguousarray(pca.axes.T @ lda.axes.T, np.float32))
+    projection = np.ascontiguousarray(pca.axes.T @ lda.axes.T, np.float32)
+    return Embedder(describe, pca.mean, projection, Leveller.that_does_nothing(len(lda.axes)))
 
 
-def calibrate(
-    embed: Embedder, held: People, same_camera: Sequence[People], rng: np.random.Generator
-) -> Calibration:
-    embeddings = embed(plain_views(held.wide))
-    probes = np.unique(held.labels, return_index=True)[1][:4000]
-    cosines = _between_people(embeddings, held.labels, probes)
-    # Past what the sample can show, the tail goes on as a straight line in the log, which
-    # falls more slowly than a normal distribution's.
-    logs = np.linspace(-0.01, np.log(min(30 / len(cosines), 0.05)), 40)
-    logs = logs[logs > np.log(1e-4)]
-    spreads = (np.quantile(cosines, 1 - np.exp(logs)) - cosines.mean()) / cosines.std()
-    slope = (logs[-1] - logs[-10]) / (spreads[-1] - spreads[-10])
-    spreads, logs = np.append(spreads, spreads[-1] + 20), np.append(logs, logs[-1] + 20 * slope)
+def _calibrate(embed: Embedder, material: Material, rng: np.random.Generator) -> Calibration:
+    held = material.held
+    sets = [held, *(People(wide, np.arange(len(wide))) for wide in material.varied[1:])]
+    cosines = [_between_people(embed, people) for people in sets]
+    spread = float(min(each.std() for each in cosines))
+    tail = _tail(np.concatenate([(each - each.mean()) / each.std() for each in cosines]))
 
-    groups = same_camera or [held]
+    groups = material.same_camera or [held]
     cameras = seeded_in_parallel(lambda own: _one_camera(embed, groups, own), rng, _CAMERAS)
     hard_mean, hard_spread = np.max(cameras, axis=0)
-    if not same_camera:  # Simulation lacks the shared room, pose and kind of people.
-        hard_mean, hard_spread = hard_mean + cosines.std(), hard_spread * 1.2
-    strangers = embeddings[probes[:_STRANGERS]]
-    return Calibration(strangers, spreads, logs, cosines.std(), hard_mean, hard_spread)
+    if not material.same_camera:  # Simulation lacks the shared room, pose and kind of people.
+        hard_mean, hard_spread = hard_mean + spread, hard_spread * 1.2
+    one_each = np.unique(held.labels, return_index=True)[1][:_STRANGERS]
+    strangers = embed(plain_views(held.wide[one_each]))
+    return Calibration(strangers, *tail, spread, hard_mean, hard_spread)
 
 
-def _between_people(embeddings: np.ndarray, labels: np.ndarray, probes: np.ndarray) -> np.ndarray:
-    centres = templates(embeddings, labels)
-    return (embeddings[probes] @ centres.T)[labels[probes, None] != np.arange(len(centres))]
+def _between_people(embed: Embedder, people: People) -> np.ndarray:
+    """The cosines of one photo of each person with the others' templates."""
+    some = people.only(people.labels < _MOST_PROBES)
+    embeddings = embed.mirror_averaged(plain_views(some.wide))
+    probes = np.unique(some.labels, return_index=True)[1]
+    cosines = embeddings[probes] @ templates(embeddings, some.labels).T
+    return cosines[~np.eye(len(probes), dtype=bool)]
+
+
+def _tail(standings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Standings, and the log of the chance that a stranger's is higher.
+
+    Past what the sample can show, the tail goes on as a straight line in the log, which falls
+    more slowly than a normal distribution's.
+    """
+    logs = np.linspace(-0.01, np.log(np.clip(30 / len(standings), _RAREST_MEASURED, 0.05)), 40)
+    spreads = np.quantile(standings, 1 - np.exp(logs))
+    slope = (logs[-1] - logs[-10]) / (spreads[-1] - spreads[-10])
+    return np.append(spreads, spreads[-1] + 20), np.append(logs, logs[-1] + 20 * slope)
 
 
 def _one_camera(

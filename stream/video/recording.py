@@ -28,13 +28,13 @@ _LAST_YEAR_OF_UNSET_CLOCKS = 1980
 class Recording(Source):
     is_live = False
 
-    def __init__(self, address: Address, container: InputContainer, *, threaded: bool) -> None:
+    def __init__(self, address: Address, container: InputContainer, *, threaded: bool, quiet: bool) -> None:
         super().__init__(address)
         self._decoder = Decoder(container, self.name, "AUTO" if threaded else "NONE")
         self.frame_rate = self._decoder.frame_rate
         self.duration_s = self._decoder.damage.duration_s
         self._stopped = False
-        self._threaded = threaded
+        self._threaded, self._quiet = threaded, quiet
         self._ahead: ReadAhead | None = None
         self._frames = self._read(_start_date(container.metadata))
         try:
@@ -77,7 +77,7 @@ class Recording(Source):
         losses = self._decoder.damage.report(timeline)
         if not losses and self._decoder.read_error:
             losses = f"reading ended at {timeline.end_s:.1f} s: {self._decoder.read_error}"
-        if losses:
+        if losses and not self._quiet:
             logger.warning("%s is damaged: %s", self.name, losses)
 
 

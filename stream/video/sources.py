@@ -28,17 +28,20 @@ def open_source(
     size: tuple[int, int] | None = None,
     rate: float | None = None,
     threaded: bool = True,
+    quiet: bool = False,
 ) -> Source:
     """Open a source, or raise FacestreamError.
 
     `size` and `rate` are asked of a camera. Without `threaded`, decoding keeps to one core.
+    A `quiet` recording does not report its damage, as befits a second reading.
     """
     address = Address(spec, size, rate)
     if address.kind is Kind.FILE:
-        return Recording(address, connect(address), threaded=threaded)
+        return Recording(address, connect(address), threaded=threaded, quiet=quiet)
     container = _connect_interruptibly(address)
-    is_download = spec.lower().startswith("http") and container.duration
-    return (Recording if is_download else LiveSource)(address, container, threaded=threaded)
+    if spec.lower().startswith("http") and container.duration:
+        return Recording(address, container, threaded=threaded, quiet=quiet)
+    return LiveSource(address, container, threaded=threaded)
 
 
 def is_live(spec: str) -> bool:

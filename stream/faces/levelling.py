@@ -1,0 +1,58 @@
+"""Takes out of an embedding what its kind of face has in common, and leaves the person.
+
+Faces that the network seldom saw, such as infants', all look alike to it. Once the mean of
+their own kind is subtracted, any two strangers are about equally far apart, whoever they are.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from stream.maths.kmeans import fit_kmeans
+
+_MOST_KINDS = 128
+_FACES_A_KIND = 150
+"""A centre of fewer faces would stand for particular people, and take those out too."""
+_SHARPNESS = 40.0
+"""How fast a centre's weight falls with distance. Softer leaves more of the kind in."""
+
+
+class Leveller(NamedTuple):
+    centres: np.ndarray
+    """The kinds of face: K-means centres, which are nobody in particular."""
+
+    def __call__(self, embeddings: np.ndarray) -> np.ndarray:
+        """Rows of unit length, from rows of unit length."""
+        return _level(np.array(embeddings, np.float32, order="C"), self.centres)
+
+    @staticmethod
+    def fit(cohort: np.ndarray) -> Leveller:
+        kinds = int(np.clip(len(cohort) // _FACES_A_KIND, 1, _MOST_KINDS))
+        return Leveller(fit_kmeans(cohort, kinds, max_iterations=50).centres.astype(np.float32))
+
+    @staticmethod
+    def that_does_nothing(dimensions: int) -> Leveller:
+        return Leveller(np.zeros((1, dimensions), np.float32))
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+def _level(levelled: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """In place."""
+    distances = np.empty(len(centres), np.float32)
+    for index in range(len(levelled)):
+        row = levelled[index]
+        for kind in range(len(centres)):
+            squares = np.float32(0)
+            for axis in range(len(row)):
+                squares += (row[axis] - centres[kind, axis]) ** 2
+            distances[kind] = squares
+        weights = np.exp(np.float32(_SHARPNESS / 2) * (distances.min() - distances))
+        weights /= weights.sum()
+        for kind in range(len(centres)):
+            for axis in range(len(row)):
+                row[axis] -= weights[kind] * centres[kind, axis]
+        row /= np.sqrt((row * row).sum()) + np.float32(1e-12)
+    return levelled

@@ -1,0 +1,124 @@
+"""The rules for whether two sets of looks show one person.
+
+A bar is a standing: how many spreads a cosine lies above that of two strangers in front of one
+poor camera. The recogniser's calibration turns it into a cosine, so the rules suit any model.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from stream.faces.naming import Namer
+from stream.results import UNKNOWN, Box
+from stream.stay import Evidence, Link, Look, Stay
+
+_QUALITIES = (0.0, 0.15, 0.5, 0.9)
+"""A poor look says less, and so needs less. Each row of bars below has one for each quality."""
+_GOES_ON = {
+    # Nobody can take a followed face's place unseen, so only a plain mismatch counts.
+    Link.FOLLOWED: (-9.0, -3.0, -1.0, 0.0),
+    # These two are held against the frame just before, where one person hardly differs.
+    Link.JOLTED: (-9.0, 0.3, 2.0, 2.8),
+    Link.SUSPECT: (1.2, 1.2, 2.2, 2.8),
+}
+_PLAINLY_THE_SAME = 3.5
+"""A look that matches its stay this well needs no second look at the frame before."""
+_FADED = 0.8
+"""A face that fades into another matches at each step, but ends up under this."""
+_IN_PLACE = 0.5
+"""In face widths. One who moves further may just have walked into another light."""
+_GOOD_QUALITY = 0.7
+_RETURNING = 2.2
+_RETURNING_NEARBY = 1.2
+"""For a face that is soon back where it was lost: few other people could be there."""
+_SOON_S = 1.0
+_WALKING = 4.0
+"""Face widths a second."""
+_LEANING_TO_A_NAME = 0.5
+"""The score that a nearby face needs of its own, to take the name of the one that was lost."""
+_SURELY_ANOTHER = -0.3
+"""Two good likenesses under this are two people, and there is nothing to wait for."""
+_REFLECTION = 3.3
+"""Two faces in view together are one person only on strong evidence."""
+_MAYBE_A_REFLECTION = 1.2
+
+
+class SamePerson(NamedTuple):
+    namer: Namer
+
+    def is_plain(self, stay: Stay, look: Look) -> bool:
+        return self._resemblance(stay, look) >= _PLAINLY_THE_SAME
+
+    def goes_on(self, stay: Stay, look: Look) -> bool:
+        quality = min(look.quality, stay.evidence.quality)
+        bar = np.interp(quality, _QUALITIES, _GOES_ON[look.link])
+        return bool(self._resemblance(stay, look) >= bar)
+
+    def faded_at(self, stay: Stay) -> int | None:
+        """The index of the recent look from which a stay has gradually become someone else."""
+        recent = stay.recent
+        if len(recent) < 3 or min(look.quality for look in recent[-2:]) < _GOOD_QUALITY:
+            return None
+        was, now = stay.before(1), Evidence.of(recent[-2:])
+        standing = self._standing(was.embedding, now.embedding)
+        if was.quality < _GOOD_QUALITY or standing >= _RETURNING:
+            return None
+        kept_still = all(_gap(recent[0].box, look.box) < _IN_PLACE for look in recent)
+        if not ((kept_still and standing < _FADED) or self._have_two_names(was, now)):
+            return None
+        toward_now = now.embedding - was.embedding
+        return next(at for at in range(1, len(recent)) if recent[at].embedding @ toward_now > 0)
+
+    def returned(self, absent: Stay, present: Stay) -> bool:
+        if absent in present.beside:
+            return False
+        if UNKNOWN not in (absent.name, present.name):
+            return absent.name == present.name
+        bar = _RETURNING_NEARBY if _came_back_nearby(absent, present) else _RETURNING
+        return self.between(absent, present) >= bar
+
+    def may_be(self, known: Stay, new: Stay) -> bool:
+        """Whether a better look could yet show a new face to be a known one, or its reflection."""
+        if known in new.beside:
+            return self.between(known, new) >= _MAYBE_A_REFLECTION
+        are_good = min(known.evidence.quality, new.evidence.quality) >= _GOOD_QUALITY
+        return not are_good or self.between(known, new) >= _SURELY_ANOTHER
+
+    def is_reflection(self, one: Stay, other: Stay) -> bool:
+        if UNKNOWN in (one.claim, other.claim):
+            return self.between(one, other) >= _REFLECTION
+        return one.claim == other.claim and self.between(one, other) >= _RETURNING
+
+    def between(self, one: Stay, other: Stay) -> float:
+        return self._standing(one.evidence.embedding, other.evidence.embedding)
+
+    def _have_two_names(self, one: Evidence, other: Evidence) -> bool:
+        names = {self.namer.name(self.namer.verdict(each.embedding)) for each in (one, other)}
+        return len(names - {UNKNOWN}) == 2
+
+    def _resemblance(self, stay: Stay, look: Look) -> float:
+        """To the whole stay or, since a head turns, to the latest look at it."""
+        known = stay.evidence.embedding, stay.recent[-1].embedding
+        return max(self._standing(each, look.embedding) for each in known)
+
+    def _standing(self, one: np.ndarray, other: np.ndarray) -> float:
+        return self.namer.calibration.hard_standing(float(one @ other))
+
+
+def _came_back_nearby(absent: Stay, present: Stay) -> bool:
+    away_s = present.first_s - absent.last_s
+    if present.entered_at is None or away_s > _SOON_S:
+        return False
+    leans_to_the_name = present.candidate == absent.name and present.score >= _LEANING_TO_A_NAME
+    if absent.name != UNKNOWN and not leans_to_the_name:
+        return False
+    return _gap(absent.last_box, present.entered_at) <= 1 + _WALKING * away_s
+
+
+def _gap(one: Box, other: Box) -> float:
+    """Between their centres, in widths of the first."""
+    across, down = (one.x + one.w / 2 - other.x - other.w / 2), (one.y + one.h / 2 - other.y - other.h / 2)
+    return math.hypot(across, down) / one.w

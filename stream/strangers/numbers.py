@@ -1,0 +1,71 @@
+"""Remembers what each numbered stranger looks like, to know them again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from stream.faces.calibration import BETWEEN_AVERAGES, Calibration, same_stranger_bar
+from stream.faces.naming import Namer
+from stream.faces.vectors import unit
+from stream.results import UNKNOWN
+
+_FALSE_MATCH = 0.01
+"""The chance that a new person is given someone else's number."""
+_NEAR_MISS = 0.5
+"""The same, for a match that is too weak to count, yet better than most new people's best."""
+_MEASURE_AGAIN = 1.1
+"""The bars are measured again when the strangers have grown by this factor."""
+
+
+class Match(NamedTuple):
+    name: str | None = None
+    """UNKNOWN for a stranger who has since been enrolled, and so has no number any more."""
+    is_near_miss: bool = False
+
+
+class Numbers:
+    def __init__(self, calibration: Calibration) -> None:
+        self._calibration = calibration
+        self._rows: dict[str, int] = {}
+        self._names: list[str] = []
+        self._sums = self._templates = np.zeros((0, calibration.strangers.shape[1]), np.float32)
+        self._measured, self._sure, self._near = 0, 1.0, 1.0
+
+    def add(self, name: str, embedding: np.ndarray) -> None:
+        row = self._rows.setdefault(name, len(self._rows))
+        if row == len(self._names):
+            self._names.append(name)
+        if row == len(self._sums):
+            self._sums = np.pad(self._sums, ((0, row + 8), (0, 0)))
+            self._templates = unit(self._sums)
+        self._sums[row] += embedding
+        self._templates[row] = unit(self._sums[row])
+
+    def is_current(self, name: str, namer: Namer) -> bool:
+        """False once the stranger is gone from the store, or their face is in the gallery."""
+        if name not in self._rows:
+            return False
+        return namer.name(namer.verdict(self._templates[self._rows[name]])) == UNKNOWN
+
+    def match(self, embedding: np.ndarray, barred: Iterable[str], namer: Namer) -> Match:
+        templates = self._templates[: len(self._names)]
+        if not len(templates):
+            return Match()
+        if len(templates) > _MEASURE_AGAIN * self._measured:
+            self._measured = len(templates)
+            self._sure = same_stranger_bar(templates, self._calibration, _FALSE_MATCH)
+            self._near = same_stranger_bar(templates, self._calibration, _NEAR_MISS)
+        cosines = templates @ embedding
+        cosines[[self._rows[name] for name in barred if name in self._rows]] = -1
+        matching = np.flatnonzero(cosines >= self._sure)
+        if not len(matching):
+            return Match(is_near_miss=bool(cosines.max() >= self._near))
+        # Where one person has come to have two numbers, the one with more sightings goes on.
+        best = cosines.argmax()
+        aliases = matching[templates[matching] @ templates[best] >= BETWEEN_AVERAGES * self._sure]
+        weights = np.linalg.norm(self._sums[aliases], axis=1) + cosines[aliases]
+        name = self._names[aliases[weights.argmax()] if len(aliases) else best]
+        return Match(name if self.is_current(name, namer) else UNKNOWN)
