@@ -8,6 +8,7 @@ import logging
 import tempfile
 from collections import Counter, defaultdict
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import av
@@ -18,6 +19,7 @@ import stream
 from benchmarks.shared_data import unpacked
 from benchmarks.video import encode
 from cascades.grouping import overlap
+from stream.hindsight import Hindsight
 from stream.running import Job, run_job
 
 _FRAMES_A_SLIDE = 25
@@ -38,7 +40,9 @@ def slides(height: int = 540) -> dict:
         run_job(Job([str(video)], f"{folder}/visits.csv", f"{folder}/frames.csv"), gallery)
         with open(f"{folder}/frames.csv", newline="") as file:
             recorded = [(int(row["frame"]), row["name"]) for row in csv.DictReader(file)]
-        live = [(r.frame.index, face.name) for r in stream.watch(video, gallery) for face in r.faces]
+        live = [
+            (r.frame.index, face.name) for r in stream.watch(video, gallery) for face in r.faces
+        ]
     results = {}
     for kind, rows in {"with hindsight": recorded, "live": live}.items():
         right = sum(name == f"slide {index // _FRAMES_A_SLIDE}" for index, name in rows)
@@ -65,11 +69,13 @@ def _doorway_truth() -> dict[int, list[tuple[int, np.ndarray]]]:
 
 def _doorway_run(gallery: stream.Gallery):
     """The people in each visit's frames, the names that each person was given, and the crops."""
-    people, names, crops = defaultdict(set), defaultdict(set), {}
+    people, names, crops, hindsight = defaultdict(set), defaultdict(set), {}, Hindsight()
     for result in stream.watch(unpacked("footage") / "doorway.mp4", gallery):
         crops |= {e.visit.id: e.likeness.crops for e in result.events if e.kind == "departure"}
-        for face in result.faces:
-            for person, box in _doorway_truth()[result.frame.index]:
+        hindsight.add(result)
+        live = [(result.frame.index, result.faces)] if result.frame else []
+        for index, faces in live + [(each.number, each.faces) for each in hindsight.settled()]:
+            for face, (person, box) in product(faces, _doorway_truth()[index]):
                 if face.visit and overlap(np.array(face.box), box)[0] > _SAME_FACE:
                     people[face.visit].add(person)
                     names[person].add(face.name)

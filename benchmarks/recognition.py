@@ -103,7 +103,9 @@ def pairs_accuracy() -> float:
     return np.mean([right[chosen[each], fold == each].mean() for each in (1, 2)])
 
 
-def open_set(folder: Path, candidates: np.ndarray, size: int, count: int, draws: int, shrunk: bool = False) -> dict:
+def open_set(
+    folder: Path, candidates: np.ndarray, size: int, count: int, draws: int, shrunk: bool = False
+) -> dict:
     rng = np.random.default_rng(size)
     trials = [
         photos(folder).trial(rng.choice(candidates, size, replace=False), count, rng, shrunk)
@@ -120,7 +122,9 @@ def open_set(folder: Path, candidates: np.ndarray, size: int, count: int, draws:
 def web_people(size: int = 39, count: int = 5, draws: int = 10, shrunk: bool = False) -> dict:
     folder = unpacked("people") / "test"
     counts = np.bincount(photos(folder).people)
-    return open_set(folder, np.flatnonzero(counts >= (10 if size <= 39 else 1)), size, count, draws, shrunk)
+    return open_set(
+        folder, np.flatnonzero(counts >= (10 if size <= 39 else 1)), size, count, draws, shrunk
+    )
 
 
 def orl(size: int, count: int = 5, draws: int = DRAWS) -> dict:
@@ -188,7 +192,18 @@ if __name__ == "__main__":
     for size, count, draws in [(39, 5, 10), (39, 1, 30), (5, 5, 20), (1, 5, 20), (500, 1, 10)]:
         show(f"LFW, {size} enrolled from {count}", web_people(size, count, draws))
     show("LFW, 39 from 5, shrunk to 24 px", web_people(shrunk=True))
-    for size, count in [(40, 5), (40, 1), (1, 5), (2, 5), (5, 5), (20, 5), (1, 1), (5, 1), (10, 1), (20, 1)]:
+    for size, count in [
+        (40, 5),
+        (40, 1),
+        (1, 5),
+        (2, 5),
+        (5, 5),
+        (20, 5),
+        (1, 1),
+        (5, 1),
+        (10, 1),
+        (20, 1),
+    ]:
         show(f"ORL, {size} enrolled from {count}", orl(size, count))
     show("Signers", signers())
     show("Grouping LFW", grouping())

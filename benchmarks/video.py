@@ -8,6 +8,7 @@ import shutil
 import sys
 import tempfile
 import time
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -23,7 +24,8 @@ from benchmarks.shared_data import unpacked
 from cascades.patches import Pyramid
 from stream.faces.crops import cut_crops
 from stream.faces.finder import load_finder
-from stream.people_folder import read_crops
+from stream.photos import PHOTO_SUFFIXES, find_files
+from stream.portraits import photo_portraits
 from stream.running import Job, run_job
 from stream.video.writer import ENCODER_THREADING, H264
 
@@ -153,17 +155,22 @@ def commands(folder: Path, gallery: stream.Gallery) -> None:
 
 
 def galleries(folder: Path) -> None:
-    crops, _ = read_crops(str(unpacked("people") / "test"))
+    files = find_files([str(unpacked("varied"))], PHOTO_SUFFIXES)[:5200]
+    crops = np.array([crop for _, crop in photo_portraits(files)])
     greys = [picture[..., 1].copy() for picture in islice(signer_frames(480), 0, None, 4)]
-    for people in (100, 1000):
+    for people in (100, 4990):
         gallery = stream.Gallery(folder / f"{people}.db")
-        gallery.add({f"p{n}": crops[2 * n : 2 * n + 2] for n in range(people)})
-        adding = seconds(facestream, "enrol", unpacked("orl") / "s1", "--gallery", gallery.path)
+        building = seconds(gallery.add, {f"p{n}": crops[n : n + 1] for n in range(people)})
+        enrol = "enrol", "--gallery", gallery.path
+        adding = seconds(facestream, *enrol, unpacked("orl") / "s1")
+        calling = seconds(partial(stream.enrol, gallery=gallery), unpacked("orl") / "s2")
+        peak = max(memory(*enrol, unpacked("orl") / "s3"))
         with threadpool_limits(1):
             aligning, naming = 1000 * np.median([one_face(grey, gallery) for grey in greys], axis=0)
         print(
-            f"Gallery of {people}: `enrol` {adding:.2f} s; align, describe and classify a face "
-            f"{naming:.2f} ms; the aligner alone {aligning:.3f} ms"
+            f"Gallery of {people}, built in {building:.1f} s: `enrol` {adding:.2f} s and "
+            f"{peak:.0f} MB, stream.enrol {calling:.2f} s; align, describe and classify a face "
+            f"{naming:.3f} ms; the aligner alone {aligning:.3f} ms"
         )
 
 

@@ -8,17 +8,14 @@ from datetime import timedelta
 from time import monotonic, perf_counter
 from uuid import uuid4
 
-import numpy as np
-
 from cascades.patches import Pyramid
-from stream.faces.crops import cut_crops, sharpness
 from stream.faces.finder import load_finder
 from stream.faces.naming import Namer
 from stream.faces.recogniser import Embedder
+from stream.looker import Looker
 from stream.results import Box, Face, FrameResult
 from stream.settings import Settings
-from stream.stay import Link, Look
-from stream.tracks import Moment, Track, Tracker
+from stream.tracks import Track, Tracker
 from stream.video.source import Source
 from stream.visits import Visits
 
@@ -37,14 +34,14 @@ class Pipeline:
         seed: str = "",
     ) -> None:
         """`namer` is asked at every frame. Runs with the same `seed` give the same visit ids."""
-        self.source, self._embed, self._namer, self._settings = source, embed, namer, settings
+        self.source, self._namer, self._settings = source, namer, settings
         self._finder = finder = load_finder(settings.cascade, settings.aligner)
         self.visits = Visits(source.name, namer(), 1 / source.frame_rate, seed or uuid4().hex)
         self.frames = 0
         self.seconds = dict.fromkeys(("read", "detect", "recognise", "output"), 0.0)
         interval_s = 0 if settings.thorough else settings.scan_interval_s
         self._tracker = Tracker(finder.cascade, settings.min_size, interval_s)
-        self._previous: tuple[float, Pyramid] | None = None
+        self._looker = Looker(finder, embed)
 
     def __iter__(self) -> Iterator[FrameResult]:
         name, visits, tracker, seconds = self.source.name, self.visits, self._tracker, self.seconds
@@ -61,11 +58,10 @@ class Pipeline:
             visible = tracker.update(pyramid, now)
             glimpses = self._glimpses(pyramid) if self._settings.thorough else ()
             detected = perf_counter()
-            if wanted := [track for track in visible if visits.needs_look(track, now)]:
+            if self.frames == 0 or self.source.is_live:
                 visits.clock = frame.clock and frame.clock - timedelta(seconds=now)
-                self._look(pyramid, wanted)
-            faces = visits.update(tracker.tracks, visible, now)
-            self._previous = now, pyramid
+            self._looker.show(pyramid, now)
+            faces = visits.update(tracker.tracks, self._looker, now)
             self.frames += 1
             seconds["read"] += decoded - asked
             seconds["detect"] += detected - decoded
@@ -78,43 +74,10 @@ class Pipeline:
             seconds["output"] += (asked := perf_counter()) - recognised
         yield FrameResult(name, None, [], visits.events(math.inf), settled_s=math.inf)
 
-    def _look(self, pyramid: Pyramid, tracks: list[Track]) -> None:
-        places = [(track.moment, _link(track), track.box) for track in tracks]
-        for track, look in zip(tracks, self._looks(pyramid, places), strict=True):
-            if self.visits.needs_look_back(track, look):
-                self._look_back(track)
-            self.visits.look_at(track, track.moment, look)
-            track.mark_checked()
-
-    def _look_back(self, track: Track) -> None:
-        if self._previous and self._previous[0] == track.previous_s:
-            at = Moment(track.previous_s, track.frames - 1)
-            (look,) = self._looks(self._previous[1], [(at, Link.FOLLOWED, track.previous_box)])
-            if look:
-                self.visits.look_at(track, at, look)
-
-    def _looks(
-        self, pyramid: Pyramid, places: list[tuple[Moment, Link, np.ndarray]]
-    ) -> list[Look | None]:
-        faces = self._finder.align(pyramid, np.array([box for *_, box in places]))
-        crops = cut_crops(pyramid, faces.points)
-        embeddings = self._embed(crops) * self._finder.finds_faces
-        qualities = (faces.quality * sharpness(crops)).tolist()
-        return [
-            Look(at, link, qualities[index], crops[index], embeddings[index], Box(*box[:4].tolist()))
-            if faces.whole[index]
-            else None
-            for index, (at, link, box) in enumerate(places)
-        ]
-
     def _glimpses(self, pyramid: Pyramid) -> list[Box]:
         min_size = min(self._settings.min_size, _GLIMPSE_SIZE)
         boxes = self._finder.cascade.detect(pyramid, min_size, _GLIMPSE_SCORE)
         return [Box(*box[:4]) for box in boxes.tolist()]
-
-
-def _link(track: Track) -> Link:
-    return Link.SUSPECT if track.suspect else Link.JOLTED if track.jolted else Link.FOLLOWED
 
 
 def _traced_back(tracks: list[Track], faces: list[Face]) -> list[tuple[float, Face]]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from itertools import combinations
-
 from stream.faces.naming import Namer
 from stream.results import UNKNOWN, Event
 from stream.same_person import SamePerson
 from stream.stay import Stay
+from stream.tracks import Track
 
 BRIDGE_S = 5.0
 """A visit goes on if the face is back within this time."""
@@ -43,18 +42,14 @@ class Register:
             stay.claim = UNKNOWN
             self.name(stay)
 
-    def update(self, looked_at: list[Stay], now: float) -> None:
+    def update(self, looked_at: list[Track], now: float) -> None:
         """Call this once for each frame, when the stays in view have been extended to `now`."""
         for stay in [stay for stay in self.stays if stay.reflects]:
             self._end_reflection_if_alone(stay, now)
-        for stay in looked_at:
-            if stay in self.stays and not stay.reflects:
-                self._rejoin(stay, now)
+        for stay in [stay for stay in self.stays if stay.track in looked_at]:
+            self._rejoin(stay)
         present = [stay for stay in self.stays if stay.last_s == now]
         if len(present) > 1:
-            for one, other in combinations(present, 2):
-                one.beside.add(other)
-                other.beside.add(one)
             if looked_at:
                 self._find_reflections(present)
             _share_out_names([stay for stay in present if not stay.reflects])
@@ -63,6 +58,9 @@ class Register:
 
     def events(self, now: float) -> list[Event]:
         """What has happened since the last call, with the departures that are due by `now`."""
+        for stay in self.stays:
+            if stay.announced_as is None:
+                self._announce(stay, now)  # Doubt delays an arrival, even past the stay's end.
         gone = [stay for stay in self.stays if now - stay.last_s > BRIDGE_S]
         for stay in sorted(gone, key=lambda stay: not stay.reflects):
             if stay.reflects:
@@ -72,7 +70,7 @@ class Register:
         events, self._events = self._events, []
         return events
 
-    def _rejoin(self, stay: Stay, now: float) -> None:
+    def _rejoin(self, stay: Stay) -> None:
         """Joins a stay in view to an absent one of the same person."""
         lately = [each for each in self.stays if _could_go_on_as(each, stay)]
         absent = [each for each in lately if self.same.returned(each, stay)]
@@ -84,6 +82,7 @@ class Register:
     def _merge(self, guest: Stay, host: Stay) -> None:
         self._withdraw(guest)
         host.absorb(guest)
+        host.reflects = None
         self._drop(guest, host)
         self.name(host)
 
@@ -96,6 +95,7 @@ class Register:
                 originals.append(stay)
             else:
                 self._withdraw(stay)
+                original.first_s = min(original.first_s, stay.first_s)
                 original.taken_names.discard(stay.claim)
                 stay.taken_names.clear()
 
@@ -146,7 +146,6 @@ class Register:
         )
 
     def _depart(self, stay: Stay) -> None:
-        self._announce(stay, float("inf"))  # Doubt delays an arrival, and never loses a visit.
         self._drop(stay, None)
         if stay.announced_as:
             self._events.append(stay.event("departure")._replace(spans=stay.spans()))
@@ -154,10 +153,6 @@ class Register:
     def _drop(self, stay: Stay, heir: Stay | None) -> None:
         self.stays.remove(stay)
         for other in self.stays:
-            if stay in other.beside:
-                other.beside.remove(stay)
-                if heir and heir is not other:
-                    other.beside.add(heir)
             if other.reflects is stay:
                 other.reflects = heir
 

@@ -26,10 +26,14 @@ _GOES_ON = {
 }
 _PLAINLY_THE_SAME = 3.5
 """A look that matches its stay this well needs no second look at the frame before."""
-_FADED = 0.8
+_FADED = 1.4
 """A face that fades into another matches at each step, but ends up under this."""
+_BLENDED = 0.25
+"""A look that is more than this share of the way from either face is a blend of both."""
 _IN_PLACE = 0.5
 """In face widths. One who moves further may just have walked into another light."""
+_SAME_POSE = 0.1
+"""The most that `Look.facing` may move. A turn of the head changes a face as much as a fade."""
 _GOOD_QUALITY = 0.7
 _RETURNING = 2.2
 _RETURNING_NEARBY = 1.2
@@ -57,8 +61,17 @@ class SamePerson(NamedTuple):
         bar = np.interp(quality, _QUALITIES, _GOES_ON[look.link])
         return bool(self._resemblance(stay, look) >= bar)
 
-    def faded_at(self, stay: Stay) -> int | None:
-        """The index of the recent look from which a stay has gradually become someone else."""
+    def has_strayed(self, stay: Stay) -> bool:
+        """Whether the latest look is a good one, and yet unlike the stay as a whole."""
+        look = stay.recent[-1]
+        is_unlike = self._standing(stay.evidence.embedding, look.embedding) < _PLAINLY_THE_SAME
+        return is_unlike and look.quality >= _GOOD_QUALITY
+
+    def fade_in(self, stay: Stay) -> range | None:
+        """The recent looks during which a stay has gradually become someone else, if it has.
+
+        Only a name is worth the risk of cutting one person's visit in two.
+        """
         recent = stay.recent
         if len(recent) < 3 or min(look.quality for look in recent[-2:]) < _GOOD_QUALITY:
             return None
@@ -66,15 +79,18 @@ class SamePerson(NamedTuple):
         standing = self._standing(was.embedding, now.embedding)
         if was.quality < _GOOD_QUALITY or standing >= _RETURNING:
             return None
-        kept_still = all(_gap(recent[0].box, look.box) < _IN_PLACE for look in recent)
-        if not ((kept_still and standing < _FADED) or self._have_two_names(was, now)):
+        names = {self.namer.name(self.namer.verdict(each.embedding)) for each in (was, now)}
+        faded_in_place = standing < _FADED and _kept_still(recent)
+        if len(names) == 1 or (UNKNOWN in names and not faded_in_place):
             return None
-        toward_now = now.embedding - was.embedding
-        return next(at for at in range(1, len(recent)) if recent[at].embedding @ toward_now > 0)
+        way = now.embedding - was.embedding
+        progress = [(look.embedding - was.embedding) @ way / (way @ way) for look in recent]
+        start = next(at for at in range(1, len(recent)) if progress[at] > _BLENDED)
+        return range(
+            start, next(at for at in range(start, len(recent)) if progress[at] > 1 - _BLENDED)
+        )
 
     def returned(self, absent: Stay, present: Stay) -> bool:
-        if absent in present.beside:
-            return False
         if UNKNOWN not in (absent.name, present.name):
             return absent.name == present.name
         bar = _RETURNING_NEARBY if _came_back_nearby(absent, present) else _RETURNING
@@ -82,7 +98,7 @@ class SamePerson(NamedTuple):
 
     def may_be(self, known: Stay, new: Stay) -> bool:
         """Whether a better look could yet show a new face to be a known one, or its reflection."""
-        if known in new.beside:
+        if known.last_s >= new.first_s:  # They have been in view together.
             return self.between(known, new) >= _MAYBE_A_REFLECTION
         are_good = min(known.evidence.quality, new.evidence.quality) >= _GOOD_QUALITY
         return not are_good or self.between(known, new) >= _SURELY_ANOTHER
@@ -95,10 +111,6 @@ class SamePerson(NamedTuple):
     def between(self, one: Stay, other: Stay) -> float:
         return self._standing(one.evidence.embedding, other.evidence.embedding)
 
-    def _have_two_names(self, one: Evidence, other: Evidence) -> bool:
-        names = {self.namer.name(self.namer.verdict(each.embedding)) for each in (one, other)}
-        return len(names - {UNKNOWN}) == 2
-
     def _resemblance(self, stay: Stay, look: Look) -> float:
         """To the whole stay or, since a head turns, to the latest look at it."""
         known = stay.evidence.embedding, stay.recent[-1].embedding
@@ -106,6 +118,11 @@ class SamePerson(NamedTuple):
 
     def _standing(self, one: np.ndarray, other: np.ndarray) -> float:
         return self.namer.calibration.hard_standing(float(one @ other))
+
+
+def _kept_still(looks: list[Look]) -> bool:
+    first, last = looks[0], looks[-1]
+    return _gap(first.box, last.box) < _IN_PLACE and abs(first.facing - last.facing) < _SAME_POSE
 
 
 def _came_back_nearby(absent: Stay, present: Stay) -> bool:
@@ -120,5 +137,8 @@ def _came_back_nearby(absent: Stay, present: Stay) -> bool:
 
 def _gap(one: Box, other: Box) -> float:
     """Between their centres, in widths of the first."""
-    across, down = (one.x + one.w / 2 - other.x - other.w / 2), (one.y + one.h / 2 - other.y - other.h / 2)
+    across, down = (
+        (one.x + one.w / 2 - other.x - other.w / 2),
+        (one.y + one.h / 2 - other.y - other.h / 2),
+    )
     return math.hypot(across, down) / one.w

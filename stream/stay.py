@@ -30,6 +30,10 @@ class Link(Enum):
     JOLTED = auto()
     SUSPECT = auto()
 
+    @staticmethod
+    def of(track: Track) -> Link:
+        return Link.SUSPECT if track.suspect else Link.JOLTED if track.jolted else Link.FOLLOWED
+
 
 class Look(NamedTuple):
     """One embedding of a track."""
@@ -40,6 +44,8 @@ class Look(NamedTuple):
     crop: np.ndarray
     embedding: np.ndarray
     box: Box
+    facing: complex = 0j
+    """Moves as the head turns or nods: see `Aligned.facing`."""
 
 
 class Evidence(NamedTuple):
@@ -106,8 +112,6 @@ class Stay:
         self.announced_as: str | None = None
         self.is_believed = False
         """The detector has been sure of this face for long enough that it is no print."""
-        self.beside: set[Stay] = set()
-        """Those that were in view at the same time, and so are other people or reflections."""
         self.taken_names: set[str] = set()
         """Names that someone in view at the same time had the better claim to."""
         self.reflects: Stay | None = None
@@ -119,6 +123,8 @@ class Stay:
         self.last_box = Box(0, 0, 0, 0)
         self.recent: list[Look] = []
         """The latest looks, all at the present track."""
+        self._sure_until: list[Moment] = []
+        """For each of those, the last frame that it vouches for."""
         self.evidence = self._older = Evidence()
 
     @property
@@ -130,23 +136,30 @@ class Stay:
         return sum(each.last.frames - each.first.frames + 1 for each in self.stretches)
 
     def add(self, look: Look) -> None:
+        if self.recent and look.link is not Link.FOLLOWED:  # Any change was in this very frame.
+            self._sure_until[-1] = self.stretches[-1].last
         self.recent.append(look)
+        self._sure_until.append(look.at)
         self.evidence = self.evidence.plus(Evidence.of([look]))
         if len(self.recent) > _RECENT_LOOKS:
             self._older = self._older.plus(Evidence.of([self.recent.pop(0)]))
+            self._sure_until.pop(0)
 
-    def extend_to(self, moment: Moment) -> None:
+    def extend_to(self, moment: Moment, is_as_last_looked: bool = False) -> None:
         self.stretches[-1].last, self.last_s = moment, moment.time_s
+        if is_as_last_looked:
+            self._sure_until[-1] = moment
 
     def before(self, index: int) -> Evidence:
         """All that was known before the recent look with this index."""
         return self._older.plus(Evidence.of(self.recent[:index]))
 
-    def cut_before(self, index: int) -> list[Look]:
-        """Ends the stay at its last sure frame before that look, and gives up the rest."""
-        self.evidence = self.before(index)
-        self.recent, later = self.recent[:index], self.recent[index:]
-        self.extend_to(self.recent[-1].at)
+    def cut(self, between: range) -> list[Look]:
+        """Ends the stay at the last of the recent looks before these, and gives up those after."""
+        self.evidence = self.before(between.start)
+        self.recent, later = self.recent[: between.start], self.recent[between.stop :]
+        del self._sure_until[between.start :]
+        self.extend_to(self._sure_until[-1])
         self.track = None
         return later
 
@@ -155,6 +168,7 @@ class Stay:
         spans, last = self.spans(), self.stretches[-1]
         self.stretches, self.reflected = [Stretch(last.numbers[-1:], last.last, last.last)], []
         self.recent, self._older = [self.recent[-1]._replace(at=last.last)], self.before(-1)
+        self._sure_until = [last.last]
         return spans
 
     def absorb(self, other: Stay) -> None:
@@ -169,10 +183,10 @@ class Stay:
         self._older = earlier.evidence.plus(later._older)
         self.evidence = earlier.evidence.plus(later.evidence)
         self.recent, self.last_s, self.last_box = later.recent, later.last_s, later.last_box
+        self._sure_until = later._sure_until
         self.first_s, self.entered_at = min(self.first_s, other.first_s), earlier.entered_at
         self.track, self.reflected = later.track, self.reflected + other.reflected
         self.is_believed |= other.is_believed
-        self.beside = (self.beside | other.beside) - {self, other}
         self.taken_names |= other.taken_names
 
     def visit(self) -> Visit:

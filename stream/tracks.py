@@ -120,12 +120,19 @@ class Track:
 
     @property
     def has_drifted(self) -> bool:
-        checked = self.checked_thumbnail
-        return checked is not None and 1 - checked @ self.thumbnail > _DRIFT
+        return self._change_since_check() > _DRIFT
+
+    @property
+    def is_as_checked(self) -> bool:
+        return self._change_since_check() < _STILL
 
     def mark_checked(self) -> None:
         """For whoever has just made sure whose face this is."""
         self.suspect, self.checked_thumbnail = False, self.thumbnail
+
+    def _change_since_check(self) -> float:
+        checked = self.checked_thumbnail
+        return 0 if checked is None else 1 - float(checked @ self.thumbnail)
 
     def count_frame(self, score: float) -> None:
         self.frames += 1

@@ -8,6 +8,7 @@ from datetime import datetime
 from itertools import count
 
 from stream.faces.naming import Namer
+from stream.looker import Looker
 from stream.register import Register
 from stream.results import UNKNOWN, Event, Face, Likeness, Visit
 from stream.stay import Link, Look, Stay, Stretch
@@ -60,32 +61,52 @@ class Visits:
     def events(self, now: float) -> list[Event]:
         return self.register.events(now)
 
-    def needs_look(self, track: Track, now: float) -> bool:
+    def update(self, tracks: list[Track], looker: Looker, now: float) -> list[Face]:
+        """Takes one frame's tracks, and gives a face for each that is visible."""
+        register, visible = self.register, [track for track in tracks if track.visible]
+        if now > self._now:  # A live source drops frames, and a recording's rate may vary.
+            interval_s = min(now - self._now, _LONGEST_FRAME_S)
+            register.frame_interval_s += (interval_s - register.frame_interval_s) / 4
+        self._now = now
+        self._notes = {
+            each: self._notes.get(each) or _Notes(next(self._numbers)) for each in tracks
+        }
+        wanted = [track for track in visible if self._needs_look(track, now)]
+        for track, look in zip(wanted, looker.look(wanted) if wanted else (), strict=True):
+            if self._needs_look_back(track, look) and (earlier := looker.look_back(track)):
+                self._take(track, earlier.at, earlier)
+            self._take(track, track.moment, look)
+            track.mark_checked()
+        for track in visible:
+            if stay := self._stay_of(track):
+                stay.extend_to(track.moment, track.is_as_checked)
+                stay.last_box = track.place
+                stay.is_believed |= track.peak_belief * register.frame_interval_s >= _BELIEF_S
+        register.update(wanted, now)
+        return [self._face(track) for track in visible]
+
+    def _needs_look(self, track: Track, now: float) -> bool:
         """Recognition is spent on new faces, on changed ones, and now and then on the rest."""
         stay, interval_s = self._stay_of(track), _LATER_LOOK_S
         if track.suspect or (stay and track.is_likely and track.jolted):
             return True
-        if track.is_likely and (stay is None or stay.evidence.looks < _EARLY_LOOKS):
+        if (track.is_likely and (stay is None or stay.evidence.looks < _EARLY_LOOKS)) or (stay and stay.name != UNKNOWN and self.register.same.has_strayed(stay)):
             interval_s = _EARLY_LOOK_S
         elif stay and stay.name != UNKNOWN and track.has_drifted:
             interval_s = _DRIFTED_LOOK_S
         elif stay and stay.name == UNKNOWN and stay.is_believed:
             interval_s = _UNNAMED_LOOK_S
-        return now - self._notes_on(track).looked_s >= interval_s - CLOCK_SLACK_S
+        return now - self._notes[track].looked_s >= interval_s - CLOCK_SLACK_S
 
-    def needs_look_back(self, track: Track, look: Look | None) -> bool:
-        """Whether to look at the track's previous frame too, and hand that look in first.
-
-        A face changes little from one frame to the next, and much in a second.
-        """
+    def _needs_look_back(self, track: Track, look: Look | None) -> bool:
+        """A face changes little from one frame to the next, and much in a second."""
         stay = self._stay_of(track)
-        if stay is None or look is None or self._notes_on(track).looked_s >= track.previous_s:
+        if stay is None or look is None or self._notes[track].looked_s >= track.previous_s:
             return False
         return look.link is not Link.FOLLOWED and not self.register.same.is_plain(stay, look)
 
-    def look_at(self, track: Track, at: Moment, look: Look | None) -> None:
-        """`look` is None for a face with an eye outside the frame."""
-        notes, stay, same = self._notes_on(track), self._stay_of(track), self.register.same
+    def _take(self, track: Track, at: Moment, look: Look | None) -> None:
+        notes, stay, same = self._notes[track], self._stay_of(track), self.register.same
         is_new, notes.looked_s = notes.looked_s < 0, at.time_s
         if look is None:
             if stay and track.suspect:
@@ -98,34 +119,11 @@ class Visits:
         else:
             goes_on = same.goes_on(stay, look)
             stay.add(look)
-            changed_at = same.faded_at(stay) if goes_on else len(stay.recent) - 1
-            if changed_at is not None:
-                self._split(track, stay, changed_at)
+            latest = len(stay.recent) - 1
+            between = same.fade_in(stay) if goes_on else range(latest, latest)
+            if between is not None:
+                self._split(track, stay, between)
             self.register.name(stay)
-
-    def update(self, tracks: list[Track], visible: list[Track], now: float) -> list[Face]:
-        """Call this once for each frame, after its looks."""
-        register = self.register
-        if now > self._now:  # A live source drops frames, and a recording's rate may vary.
-            interval_s = min(now - self._now, _LONGEST_FRAME_S)
-            register.frame_interval_s += (interval_s - register.frame_interval_s) / 4
-        self._now = now
-        self._notes = {track: self._notes_on(track) for track in tracks}
-        looked_at = []
-        for track in visible:
-            if stay := self._stay_of(track):
-                stay.extend_to(track.moment)
-                stay.last_box = track.place
-                stay.is_believed |= track.peak_belief * register.frame_interval_s >= _BELIEF_S
-                if self._notes[track].looked_s == now:
-                    looked_at.append(stay)
-        register.update(looked_at, now)
-        return [self._face(track) for track in visible]
-
-    def _notes_on(self, track: Track) -> _Notes:
-        if track not in self._notes:
-            self._notes[track] = _Notes(next(self._numbers))
-        return self._notes[track]
 
     def _stay_of(self, track: Track) -> Stay | None:
         return next((stay for stay in self.register.stays if stay.track is track), None)
@@ -145,9 +143,9 @@ class Visits:
         self.register.name(stay)
         return stay
 
-    def _split(self, track: Track, stay: Stay, index: int) -> None:
+    def _split(self, track: Track, stay: Stay, between: range) -> None:
         """Frames between the last look at one person and the first at the next are nobody's."""
-        notes, later = self._notes[track], stay.cut_before(index)
+        notes, later = self._notes[track], stay.cut(between)
         numbers = [notes.number, next(self._numbers)]
         notes.number = numbers[-1]
         self._begin(track, Stretch(numbers, later[0].at, later[-1].at, stay.stretches[-1]), later)

@@ -4,7 +4,7 @@ import pytest
 from record_helpers import read_rows
 from scenes import facestream
 
-from benchmarks import fddb, recognition
+from benchmarks import fddb, footage, groups, recognition
 from benchmarks.shared_data import unpacked
 from stream.faces.aligner import Aligner
 from stream.training.aligner import mean_error, read_faces
@@ -30,10 +30,41 @@ def test_aligner():
 def test_web_photos():
     assert recognition.pairs_accuracy() >= 0.94
     results = recognition.web_people()
-    assert results["named at 1%"] >= 0.75
-    assert results["strangers named"] <= 0.015
-    assert recognition.web_people(500, 1, 1)["strangers named"] <= 0.015
-    assert recognition.grouping()["precision"] >= 0.95
+    assert results["named"] >= 0.93
+    assert results["strangers named"] <= 0.01
+    assert recognition.web_people(shrunk=True, draws=3)["named"] >= 0.8
+    assert recognition.web_people(39, 1)["named"] >= 0.66
+    assert recognition.web_people(500, 1, 3)["strangers named"] <= 0.015
+
+
+def test_grouping():
+    results = recognition.grouping()
+    assert results["precision"] >= 0.98
+    assert results["recall"] >= 0.85
+
+
+def test_the_false_accept_rate_holds_for_every_group():
+    for by_group in groups.strangers_named(draws=15).values():
+        assert max(share for share, _ in by_group.values()) <= 0.02
+        assert by_group["All"][0] <= 0.01
+
+
+@pytest.mark.parametrize("height", [360, 540, 1080])
+def test_no_name_passes_to_the_next_slide(height):
+    results = footage.slides(height)
+    assert results["wrong live"] == results["wrong with hindsight"] == 0
+    assert results["named with hindsight"] >= 0.95
+
+
+def test_three_people_in_an_office_arrive_once_each():
+    assert footage.office() == {"arrival": 3, "departure": 3}
+
+
+def test_each_person_in_the_doorway_has_one_visit():
+    results = footage.doorway(draws=2)
+    assert results["their visits"] == results["people with a visit"] >= 13
+    assert results["other visits"] <= 1
+    assert results["visits that mix people"] == results["strangers named at any moment"] == 0
 
 
 @pytest.mark.parametrize(("photos", "least"), [(5, 0.995), (1, 0.96)])
@@ -44,7 +75,7 @@ def test_orl_closed_set(photos, least):
 @pytest.mark.parametrize("people", [1, 2, 5, 20])
 def test_orl_with_strangers(people):
     results = recognition.orl(people)
-    assert results["strangers named"] <= 0.02
+    assert results["strangers named"] <= 0.01
     assert results["named"] >= 0.95
 
 

@@ -1,10 +1,12 @@
 """`facestream evaluate`."""
 
 import re
+import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
-from scenes import SAMPLES, facestream
+from scenes import PEOPLE, SAMPLES, facestream, photo_path
 
 from stream.evaluation.methods import Method
 from stream.evaluation.trials import cross_validate
@@ -37,6 +39,17 @@ def test_no_clip_is_on_both_sides_and_strangers_are_not_enrolled():
     trials = cross_validate(Method("", lambda crops: crops[:, 0], guess), clips, people, True)
     assert np.array_equal(trials.stranger, np.logical_not(enrolled))
     assert trials.stranger.sum() == len(people)
+
+
+def test_one_photo_each_gives_false_accepts_only(here):
+    for person in PEOPLE:
+        Path("people", person).mkdir(parents=True)
+        shutil.copy(photo_path(person), f"people/{person}")
+    done = facestream("evaluate", "people")
+    assert re.search(rf"False accepts.*\(0 of {len(PEOPLE)}\)", done.stdout)
+    assert ("Accuracy" in done.stdout, done.stderr) == (False, "")
+    assert [path.name for path in Path("evaluation").iterdir()] == ["confusion.png"]
+    assert "two photos" in facestream("evaluate", "people", "--compare", fails=True).stderr
 
 
 def test_one_person_is_too_few(here):

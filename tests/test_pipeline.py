@@ -1,5 +1,6 @@
 """Tracks, names and visits, on staged videos."""
 
+import cv2
 import numpy as np
 import pytest
 from scenes import RATE, film, picture, still
@@ -59,12 +60,12 @@ def test_a_name_stays_with_its_face_when_two_cross(gallery, enrolled_in_front):
     assert {face.name for face in results[-2].faces} == {"s3", "unknown"}
 
 
-def test_one_name_is_never_on_two_faces_and_does_not_flicker(gallery):
-    results = watch(gallery, still(2, ("s3", 30, 0), ("s3", 300, 4)))
-    named = [
-        [face.box.x < 200 for face in each.faces if face.name == "s3"] for each in results[5:-1]
-    ]
-    assert named == [[True]] * 45
+def test_a_self_view_is_no_stranger(gallery):
+    shown = picture(("s3", 30))
+    shown[20:104, 300:420] = cv2.resize(shown[60:172, :160], (120, 84))[:, ::-1]
+    results = watch(gallery, [shown] * 2 * RATE)
+    assert visits(results) == [("s3", 0, 1.96)]
+    assert {tuple(face.name for face in each.faces) for each in results[5:-1]} == {("s3", "s3")}
 
 
 def test_a_face_with_an_eye_outside_the_frame_starts_no_visit(gallery):

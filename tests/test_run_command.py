@@ -98,7 +98,21 @@ def test_blur_hides_strangers_in_the_video(gallery):
             cv2.Laplacian(frame.grey[105:150, x + 25 : x + 65], cv2.CV_32F).std() for x in (30, 150)
         ]
         assert sharpness[1] < 3
-    assert sharpness[0] > 8
+        assert sharpness[0] > 8
+
+
+def test_a_recordings_frames_carry_their_visits_final_names(gallery):
+    blurred = [cv2.GaussianBlur(picture(("s3", 30)), (0, 0), sigma) for sigma in (5, 4, 3, 2, 1)]
+    shots = still(0.28), blurred[:1] * 25, blurred, still(1, ("s3", 30)), still(1, ("s5", 30))
+    video = film("in/a.mp4", *shots)
+    live = [face.name for result in stream.watch(video, gallery) for face in result.faces]
+    assert live.index("s3") > 20
+    for run, source in enumerate((video, "in")):
+        options = "--log", f"{run}.csv", "--frames", "frames.csv", "--sightings", f"seen-{run}"
+        facestream("run", source, "--gallery", gallery.path, *options)
+        assert column("frames.csv", "frame") == [str(index) for index in range(7, 87)]
+        assert column("frames.csv", "name") == ["s3"] * 55 + ["unknown-1"] * 25
+        assert column(f"{run}.csv", "frames") == ["55", "25"]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -1,6 +1,7 @@
 """Sightings, strangers' numbers, and turning a stranger into a person."""
 
 import json
+import shutil
 import stat
 from pathlib import Path
 
@@ -9,12 +10,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from record_helpers import column, read_rows
-from scenes import facestream, film, picture, still
+from scenes import camera, facestream, film, photo_path, picture, start, still
+from servers import wait_until
 
 import stream
 from stream.faces.recogniser import Recogniser
 from stream.faces.vectors import unit
+from stream.results import Likeness
 from stream.strangers.groups import group_faces
+from stream.strangers.sightings import Sightings
 
 pytestmark = pytest.mark.usefixtures("here")
 KEEP = "--sightings", "sightings"
@@ -44,6 +48,66 @@ def test_a_returning_stranger_keeps_their_number_and_can_be_enrolled():
     facestream("enrol", "--stranger", returning[-1], "--name", "Ada")
     assert visit_of("s5", 3)["name"] == "Ada"
     assert facestream("strangers").stdout.startswith("1 person")
+
+
+@pytest.mark.parametrize("source", [("--stranger", 1), (photo_path("s5", 1),)])
+def test_someone_enrolled_during_a_live_run_loses_their_number(source):
+    visit_of("s5")
+    run = start("run", camera("s5"), *KEEP, "--json")
+    try:
+        namings = (e["name"] for line in run.stdout if (e := json.loads(line))["event"] == "naming")
+        assert next(namings) == "unknown-1"
+        facestream("enrol", *source, "--name", "Ada")
+        assert next(namings) == "Ada"
+    finally:
+        run.terminate()
+        run.communicate()
+
+
+def test_an_enrolled_stranger_has_no_number_even_while_unrecognised():
+    visit_of("s5")
+    roster = stream.Gallery().roster(0.01)
+    sightings = Sightings("sightings", roster, 30)
+    results = list(stream.watch(film("again.mp4", still(0.6, ("s5", 50)))))
+    assert [sightings.label(each) for each in results[:9]][-1].faces[0].name == "unknown-1"
+    stream.enrol(photo_path("s5"), name="Ada")
+    wait_until(lambda: roster.namer().names)
+    later = [sightings.label(each) for each in results[9:]]
+    assert {face.name for each in later for face in each.faces} == {"unknown"}
+    assert [(e.kind, e.visit.name) for each in later for e in each.events] == [
+        ("naming", "unknown"),
+        ("departure", "unknown"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cosine", "quality", "name"),
+    [
+        (0.7, 0.05, "unknown-1"),
+        (0.35, 0.9, "unknown-2"),
+        (0.35, 0.3, "unknown"),
+        (0, 0.3, "unknown-2"),
+        (0, 0.1, "unknown"),
+    ],
+)
+def test_who_gets_a_new_number(cosine, quality, name):
+    sightings, axes = Sightings("sightings", stream.Gallery().roster(0.01), 30), np.eye(192)
+    crops = [np.zeros((112, 92), np.uint8)]
+    faces = (axes[0], 1), (cosine * axes[0] + np.sqrt(1 - cosine**2) * axes[1], quality)
+    for at, (embedding, its_quality) in enumerate(faces):
+        visit = stream.Visit("door", "unknown", None, None, 10 * at, 10 * at + 1, 25, 0, f"v{at}")
+        event = stream.Event("departure", visit, Likeness(embedding, crops, its_quality, 80))
+        (labelled,) = sightings.label(stream.FrameResult("door", None, [], [event])).events
+    assert labelled.visit.name == name
+
+
+def test_sightings_of_the_first_format_keep_their_numbers_without_their_pictures():
+    shutil.copytree(Path(__file__).with_name("formats") / "sightings-1", "sightings")
+    assert facestream("strangers").stdout.startswith("2 people")
+    for path in Path("sightings").glob("*.png"):
+        path.unlink()
+    numbers = [visit_of(each, 2, "--keep-days", 1e5)["name"] for each in ("s6", "s5", "s3")]
+    assert numbers == ["unknown-2", "unknown-1", "unknown-3"]
 
 
 def test_without_the_option_no_face_is_stored(here):

@@ -13,6 +13,7 @@ from cascades.training.examples import cut_out
 from cascades.training.settings import Settings
 from cascades.training.trainer import train_cascade
 from stream.faces.finder import load_finder
+from stream.faces.recogniser import Recogniser
 from stream.training.aligner import POINT_COLUMNS
 
 
@@ -137,6 +138,17 @@ def test_a_gallery_follows_another_recogniser_and_comes_back(here, features):
             )
             assert [face.name for face in faces] == [person]
     assert len(versions) == 2
+
+
+def test_varied_faces_join_the_levelling(here):
+    facestream("train-recogniser", SAMPLES / "orl", "-o", "plain.npz")
+    facestream("train-recogniser", SAMPLES / "orl", "--varied", SAMPLES / "orl")
+    plain, varied = (Recogniser.load(name).embed.level for name in ("plain.npz", "recogniser.npz"))
+    assert not np.array_equal(plain.centres, varied.centres)
+    done = facestream(
+        "train-recogniser", SAMPLES / "orl", "--varied", SAMPLES / "people", fails=True
+    )
+    assert "at least 20 faces" in done.stderr
 
 
 def test_too_few_people_for_a_recogniser(here):

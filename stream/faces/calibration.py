@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-BETWEEN_AVERAGES = 1.2
+BETWEEN_AVERAGES = 1.3
 """Averaging several faces on each side lifts two look-alikes' cosine by about this factor."""
 
 _PRIOR_PAIRS = 3
 """The assumption that strangers look alike weighs as much as this many pairs of known people."""
 _PRIOR_PEOPLE = 8
 """The crowd's own mean weighs as much as a face's cosines with this many of its people."""
-_CAUTION = 1.5
-"""What a camera adds to every cosine, it adds more to some, so it counts for this much."""
+_WITHOUT_A_CAMERA = 0.04
+"""The mean cosine between people of one kind, in unrelated photos."""
+_CAUTION = 0.7
+"""What a camera adds to that, it adds more to some faces, so this share is counted again."""
 _MOST_FACES_COMPARED = 300
 _ONE_SPREAD_BELOW = 0.16
 
@@ -74,13 +76,15 @@ class Crowd(NamedTuple):
         spread = _believed_spread((cosines - usual).std(), size, calibration)
         return Crowd(total, size, mean, spread, hard_mean)
 
-    def standing(self, embedding: np.ndarray, cosine: float) -> float:
+    def standing(self, embedding: np.ndarray, cosine: float, many_occasions: bool = False) -> float:
         """How many spreads a face's cosine with one of the people lies above a stranger's.
 
-        A face from the crowd's own camera resembles all of them, and has more to prove.
+        A face from the crowd's own camera resembles all of them, and has more to prove. The
+        hard case is half as hard for a person who was enrolled from `many_occasions`.
         """
         usual = _usual_cosine(float(embedding @ self.total) - cosine, self.size - 1, self.mean)
-        return (cosine - _expected_cosine(usual, self.size, self.hard_mean)) / self.spread
+        hard_mean = self.hard_mean / 2 if many_occasions else self.hard_mean
+        return (cosine - _expected_cosine(usual, self.size, hard_mean)) / self.spread
 
 
 def same_stranger_bar(faces: np.ndarray, calibration: Calibration, false_match: float) -> float:
@@ -99,7 +103,8 @@ def same_stranger_bar(faces: np.ndarray, calibration: Calibration, false_match: 
 
 def _expected_cosine(usual: float, people: int, hard_mean: float) -> float:
     trust = _trust(people)
-    return trust * max(usual, _CAUTION * usual) + (1 - trust) * hard_mean
+    cautious = usual + _CAUTION * max(usual - _WITHOUT_A_CAMERA, 0)
+    return trust * cautious + (1 - trust) * hard_mean
 
 
 def _believed_spread(measured: float, people: int, calibration: Calibration) -> float:

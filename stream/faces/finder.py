@@ -29,6 +29,13 @@ class Aligned(NamedTuple):
     quality: np.ndarray
     """From 0 to 1: lower for a small, turned, blurred or covered face."""
 
+    @property
+    def facing(self) -> np.ndarray:
+        """The nose as a complex number: 0 is between the eyes, and 1 the middle of the mouth."""
+        points = self.points[..., 0] + 1j * self.points[..., 1]
+        eyes, mouth = points[:, :2].mean(axis=1), points[:, 3:].mean(axis=1)
+        return (points[:, 2] - eyes) / (mouth - eyes)
+
 
 class FaceFinder(NamedTuple):
     cascade: Cascade

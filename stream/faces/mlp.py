@@ -9,10 +9,17 @@ from cascades.training.backprop import Loss, falling_rates, fit
 from cascades.training.chances import Chances
 from stream.faces.vectors import templates, unit
 
+SHARPNESS = 20.0
+"""At the start, a person's output is their template's cosine times this."""
+
 _STEPS = 240
 _OWN, _STRANGERS, _REFUSED = 80, 40, 8
-SHARPNESS = 20.0
+"""The rows of each kind in a batch."""
 _START_BAR = 0.3
+"""The cosine under which "someone else" wins at the start."""
+_OTHER_DAY = 3.2
+"""The most noise added to a person's face. It leaves a cosine of 0.3, about the least named."""
+_SAME_DAY = 0.5
 _FREE_UNITS = 16
 _WIDTH_STEP = 32
 
@@ -27,7 +34,7 @@ def train_mlp(own: Labelled, refused: Labelled, strangers: np.ndarray) -> Networ
 
     `refused` holds faces that the user said are not the labelled person. Each hidden unit starts
     out as one person's template, or as one refused face, so that a few hundred steps of
-    backpropagation are enough for a gallery of any size.
+    backpropagation are enough.
     """
     rng = np.random.default_rng(0)
     centres = templates(*own)
@@ -42,11 +49,11 @@ def train_mlp(own: Labelled, refused: Labelled, strangers: np.ndarray) -> Networ
 
     def batch(rng: np.random.Generator) -> tuple[np.ndarray, Loss]:
         mine = chances.draw(_OWN, rng)
-        rows = [scattered(unit(own.embeddings[mine] + centres[own.labels[mine]]), 2.4, rng)]
+        rows = [scattered(unit(own.embeddings[mine] + centres[own.labels[mine]]), _OTHER_DAY, rng)]
         rows.append(strangers[rng.integers(len(strangers), size=_STRANGERS)])
         if len(refused.labels):
             chosen = rng.integers(len(refused.labels), size=_REFUSED)
-            rows.append(scattered(refused.embeddings[chosen], 0.5, rng))
+            rows.append(scattered(refused.embeddings[chosen], _SAME_DAY, rng))
         inputs = np.concatenate(rows, dtype=np.float32)
         wanted = np.concatenate([own.labels[mine], np.full(len(inputs) - _OWN, people)])
         return inputs, lambda outputs: _softmax_slope(outputs, wanted, people + 1)

@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+import math
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from cascades.network import Network
 from stream.faces.calibration import Calibration, Crowd
 from stream.faces.mlp import SHARPNESS, Labelled, train_mlp
 from stream.faces.vectors import templates, unit
+from stream.maths.groups import sum_by_group
 from stream.results import UNKNOWN
 
 PANEL_SIZE = 128
 """The most people that share an MLP. A change to one person trains only that MLP again."""
 _CLEAR_CHOICE = 0.6
 """With a smaller share of the MLP's vote, its doubt lowers the score."""
-_ONE_SITTING = 0.88
-"""The mean cosine with their template above which a person's faces are all from one occasion."""
+_ONE_SITTING = 0.75
+"""The mean cosine between a person's faces above which they are all from one occasion."""
+_MANY_OCCASIONS = 0.65
+"""Under this, they are from so many that their template carries little of any one camera."""
+_LEAST_FOR_MANY = 6
+"""Three faces, with their mirror images."""
 
 
 class Panel(NamedTuple):
@@ -30,17 +35,22 @@ class Panel(NamedTuple):
     templates: np.ndarray
     first_faces: np.ndarray
     one_sitting: np.ndarray
+    many_occasions: np.ndarray
 
     @staticmethod
     def train(own: Labelled, refused: Labelled | None, strangers: np.ndarray) -> Panel:
         """Labels count from 0. A face's mirror image, if given, is the person's next row."""
         refused = refused or Labelled(own.embeddings[:0], own.labels[:0])
         centres, counts = templates(*own), np.bincount(own.labels)
-        closeness = np.bincount(own.labels, (own.embeddings * centres[own.labels]).sum(axis=1))
-        one_sitting = (closeness / counts > _ONE_SITTING) & (counts > 2)
+        sums = sum_by_group(own.embeddings, own.labels, len(counts))
+        closeness = ((sums * sums).sum(axis=1) - counts) / np.maximum(counts * (counts - 1), 1)
+        one_sitting = (closeness > _ONE_SITTING) & (counts > 2)
+        many_occasions = (closeness < _MANY_OCCASIONS) & (counts >= _LEAST_FOR_MANY)
         first_faces = [own.embeddings[own.labels == n][:2].sum(axis=0) for n in range(len(counts))]
         mlp = train_mlp(own, refused, strangers)
-        return Panel(mlp, centres, unit(np.array(first_faces, np.float32)), one_sitting)
+        return Panel(
+            mlp, centres, unit(np.array(first_faces, np.float32)), one_sitting, many_occasions
+        )
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in self._fields[1:]} | self.mlp.to_arrays("mlp")
@@ -65,9 +75,13 @@ class Classifier:
     ) -> None:
         self.names, self._calibration = list(names), calibration
         self._mlps = [panel.mlp for panel in panels]
-        self._starts = [0, *accumulate(len(panel.templates) for panel in panels)]
+        self._starts = np.cumsum([0, *(len(panel.templates) for panel in panels)])
         self.templates = np.concatenate([panel.templates for panel in panels])
+        # A quarter of the bytes, since reading a large gallery's templates is most of the time.
+        self._step = float(np.abs(self.templates).max()) / np.iinfo(np.int8).max
+        self._rounded = np.rint(self.templates / self._step).astype(np.int8)
         first_faces = np.concatenate([panel.first_faces for panel in panels])
+        self._many_occasions = np.concatenate([panel.many_occasions for panel in panels])
         self._everyone = Crowd.measure(self.templates, first_faces, calibration)
         # People enrolled from one sitting carry that camera in their template, and others in
         # the gallery may not, so they are measured among themselves as well.
@@ -87,10 +101,9 @@ class Classifier:
 
     def verdict(self, embedding: np.ndarray) -> Verdict:
         embedding = embedding.astype(np.float32)
-        cosines = self.templates @ embedding
-        person, share = self._choose(embedding, cosines)
-        cosine = float(cosines[person])
-        standing = self._everyone.standing(embedding, cosine)
+        person, share = self._choose(embedding)
+        cosine = float(self.templates[person] @ embedding)
+        standing = self._everyone.standing(embedding, cosine, self._many_occasions[person])
         if self._sitters and self._one_sitting[person]:
             standing = min(standing, self._sitters.standing(embedding, cosine))
         score = self._calibration.score(standing, len(self.names))
@@ -98,17 +111,34 @@ class Classifier:
             self.names[person], score if share >= _CLEAR_CHOICE else score * share, cosine
         )
 
-    def _choose(self, embedding: np.ndarray, cosines: np.ndarray) -> tuple[int, float]:
+    def _choose(self, embedding: np.ndarray) -> tuple[int, float]:
         """The choice of the MLP that knows the nearest template, and its share of the vote."""
-        panel = bisect_right(self._starts, int(cosines.argmax())) - 1
-        start, end = self._starts[panel : panel + 2]
+        panel, lead = _nearest_panel(self._rounded, self._starts, embedding)
+        start, end = self._starts[panel : panel + 2].tolist()
         outputs = self._mlps[panel](embedding[None])[0, : end - start + 1]
         choice = int(outputs[:-1].argmax())
         odds = float(np.exp(np.minimum(outputs - outputs[choice], 50)).sum())
-        if len(self._mlps) > 1:  # A rival on another panel gets the vote that an MLP starts with.
-            rival = max(cosines[:start].max(initial=-1), cosines[end:].max(initial=-1))
-            odds += float(np.exp(SHARPNESS * (rival - cosines[start + choice])))
-        return start + choice, 1 / odds
+        # A rival on another panel gets the vote that an MLP starts with.
+        return start + choice, 1 / (odds + math.exp(-SHARPNESS * lead * self._step))
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+def _nearest_panel(
+    rounded: np.ndarray, starts: np.ndarray, embedding: np.ndarray
+) -> tuple[int, float]:
+    """The panel with the largest product, and its lead over the next."""
+    nearest, first, second = 0, -np.inf, -np.inf
+    for panel in range(len(starts) - 1):
+        best = -np.inf
+        for template in rounded[starts[panel] : starts[panel + 1]]:
+            product = np.float32(0)
+            for axis in range(len(embedding)):
+                product += np.float32(template[axis]) * embedding[axis]
+            best = max(best, float(product))
+        second = max(second, min(first, best))
+        if best > first:
+            nearest, first = panel, best
+    return nearest, first - second
 
 
 class Namer(NamedTuple):

@@ -77,7 +77,7 @@ class Recogniser:
         digest = hashlib.sha256()
         for name, values in sorted(self._to_arrays().items()):
             digest.update(name.encode())
-            digest.update(np.ascontiguousarray(values))
+            digest.update(values.tobytes())
         return digest.hexdigest()[:16]
 
     @cached_property

@@ -45,14 +45,14 @@ class Session:
             pictures = Pictures(job, self._roster.gallery, self._likeness, self._stopper)
             pictures.open(stack, lanes[0][0])
             self._sightings = (
-                Sightings(job.sightings, self._roster, job.keep_days)
-                if job.sightings
-                else None
+                Sightings(job.sightings, self._roster, job.keep_days) if job.sightings else None
             )
             self._log = stack.enter_context(VisitLog(job.log))
             table = stack.enter_context(FramesCsv(job.frames)) if job.frames else None
-            video = pictures.second_reading and (pictures.second_reading, pictures.film)
-            replays: dict[Pipeline, Replay] = defaultdict(lambda: Replay(table, video, self._stopper))
+            video = (pictures.second_reading, pictures.film) if pictures.second_reading else None
+            replays: dict[Pipeline, Replay] = defaultdict(
+                lambda: Replay(table, video, self._stopper)
+            )
             outputs = []
             if job.console:
                 from stream.outputs.console import Counters, LiveConsole

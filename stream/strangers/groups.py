@@ -7,7 +7,7 @@ from stream.faces.vectors import templates
 from stream.maths.groups import nearest_others
 from stream.maths.kmeans import fit_kmeans
 
-_FALSE_JOIN = 0.03
+_FALSE_JOIN = 0.02
 """The chance that a face is put with another person. The user sees the sheet before acting."""
 
 

@@ -12,8 +12,8 @@ from stream.faces.naming import Namer
 from stream.faces.vectors import unit
 from stream.results import UNKNOWN
 
-_FALSE_MATCH = 0.01
-"""The chance that a new person is given someone else's number."""
+_FALSE_MATCH = 0.005
+"""The chance that a new person gets another's number: low, since two numbers are easier mended."""
 _NEAR_MISS = 0.5
 """The same, for a match that is too weak to count, yet better than most new people's best."""
 _MEASURE_AGAIN = 1.1

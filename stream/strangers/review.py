@@ -35,7 +35,9 @@ def group_strangers(store: Store) -> list[Group]:
         return []
     names, numbers = np.unique([each.name for each in sightings], return_inverse=True)
     embeddings = np.array([each.embedding for each in sightings])
-    labels = group_faces(templates(embeddings, numbers), store.recogniser.calibration, np.bincount(numbers))
+    labels = group_faces(
+        templates(embeddings, numbers), store.recogniser.calibration, np.bincount(numbers)
+    )
     members: dict[object, list[Sighting]] = {}
     corrected = {each.name for each in sightings if each.not_name}
     for sighting, number in zip(sightings, numbers, strict=True):

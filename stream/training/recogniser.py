@@ -30,7 +30,8 @@ _COHORT = 6000
 """The most faces that the levelling takes from the people, and from the varied faces."""
 _MOST_PROBES = 4000
 _RAREST_MEASURED = 1e-4
-"""Rarer matches between "different" people of a public set are mostly one person, twice."""
+_SURELY_A_REPEAT = 6.0
+"""Two "different" people of a public set with a higher standing than this are one person."""
 
 
 class People(NamedTuple):
@@ -144,9 +145,10 @@ def fit_projection(describe: Describer, people: People, rng: np.random.Generator
 def _calibrate(embed: Embedder, material: Material, rng: np.random.Generator) -> Calibration:
     held = material.held
     sets = [held, *(People(wide, np.arange(len(wide))) for wide in material.varied[1:])]
-    cosines = [_between_people(embed, people) for people in sets]
-    spread = float(min(each.std() for each in cosines))
-    tail = _tail(np.concatenate([(each - each.mean()) / each.std() for each in cosines]))
+    pairs = [_cosines(embed, people) for people in sets]
+    mean, spread = pairs[0][0].mean(), float(min(others.std() for others, _ in pairs))
+    standings = np.concatenate([(others - others.mean()) / others.std() for others, _ in pairs])
+    tail = _tail(standings, (pairs[0][1] - mean) / spread)
 
     groups = material.same_camera or [held]
     cameras = seeded_in_parallel(lambda own: _one_camera(embed, groups, own), rng, _CAMERAS)
@@ -158,23 +160,32 @@ def _calibrate(embed: Embedder, material: Material, rng: np.random.Generator) ->
     return Calibration(strangers, *tail, spread, hard_mean, hard_spread)
 
 
-def _between_people(embed: Embedder, people: People) -> np.ndarray:
-    """The cosines of one photo of each person with the others' templates."""
+def _cosines(embed: Embedder, people: People) -> tuple[np.ndarray, np.ndarray]:
+    """Of one photo of each person: with the others' templates, and with their own other photos."""
     some = people.only(people.labels < _MOST_PROBES)
     embeddings = embed.mirror_averaged(plain_views(some.wide))
     probes = np.unique(some.labels, return_index=True)[1]
-    cosines = embeddings[probes] @ templates(embeddings, some.labels).T
-    return cosines[~np.eye(len(probes), dtype=bool)]
+    others = embeddings[probes] @ templates(embeddings, some.labels).T
+    own = np.delete((embeddings * embeddings[probes][some.labels]).sum(axis=1), probes)
+    return others[~np.eye(len(probes), dtype=bool)], own
 
 
-def _tail(standings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _tail(others: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Standings, and the log of the chance that a stranger's is higher.
+
+    Some of `others` are one person under two names. Those that are plainly so, and the spread of
+    `own`, tell how many more there are at each standing, and these are left out.
 
     Past what the sample can show, the tail goes on as a straight line in the log, which falls
     more slowly than a normal distribution's.
     """
-    logs = np.linspace(-0.01, np.log(np.clip(30 / len(standings), _RAREST_MEASURED, 0.05)), 40)
-    spreads = np.quantile(standings, 1 - np.exp(logs))
+    shares = np.geomspace(0.99, np.clip(30 / len(others), _RAREST_MEASURED, 0.05), 40)
+    spreads = np.quantile(others, 1 - shares)
+    if (own > _SURELY_A_REPEAT).any():
+        own_above = (own[:, None] > spreads).sum(axis=0) / (own > _SURELY_A_REPEAT).sum()
+        repeats = (others > _SURELY_A_REPEAT).mean() * own_above
+        shares = np.maximum(shares - repeats, shares / 2)
+    logs = np.log(shares)
     slope = (logs[-1] - logs[-10]) / (spreads[-1] - spreads[-10])
     return np.append(spreads, spreads[-1] + 20), np.append(logs, logs[-1] + 20 * slope)
 

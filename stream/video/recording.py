@@ -28,7 +28,9 @@ _LAST_YEAR_OF_UNSET_CLOCKS = 1980
 class Recording(Source):
     is_live = False
 
-    def __init__(self, address: Address, container: InputContainer, *, threaded: bool, quiet: bool) -> None:
+    def __init__(
+        self, address: Address, container: InputContainer, *, threaded: bool, quiet: bool
+    ) -> None:
         super().__init__(address)
         self._decoder = Decoder(container, self.name, "AUTO" if threaded else "NONE")
         self.frame_rate = self._decoder.frame_rate

@@ -22,7 +22,7 @@ def read_list(name: str) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def _write_list(name: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def _write_list(name: str, columns: Sequence[str], rows: Iterable[tuple[str, ...]]) -> None:
     with open(_HERE / f"{name}.csv", "w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([columns, *sorted(rows)])
 
