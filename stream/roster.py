@@ -50,8 +50,10 @@ class Roster:
     def _reload(self) -> None:
         try:
             self._stamp = self._file_stamp()
+            before = self.version
             self._load()
-            log.info("The gallery changed; it now holds %d people", len(self._namer.names))
+            if self.version != before:
+                log.info("The gallery changed; it now holds %d people", len(self._namer.names))
         except FacestreamError as error:
             log.warning("%s; going on with the people as they were", error)
         finally:

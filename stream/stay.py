@@ -112,6 +112,8 @@ class Stay:
         self.announced_as: str | None = None
         self.is_believed = False
         """The detector has been sure of this face for long enough that it is no print."""
+        self.has_strayed = False
+        """Its latest look was a good one, and yet unlike the rest."""
         self.taken_names: set[str] = set()
         """Names that someone in view at the same time had the better claim to."""
         self.reflects: Stay | None = None

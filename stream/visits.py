@@ -87,16 +87,22 @@ class Visits:
 
     def _needs_look(self, track: Track, now: float) -> bool:
         """Recognition is spent on new faces, on changed ones, and now and then on the rest."""
-        stay, interval_s = self._stay_of(track), _LATER_LOOK_S
+        waited_s = now - self._notes[track].looked_s
+        return waited_s >= self._look_interval_s(track) - CLOCK_SLACK_S
+
+    def _look_interval_s(self, track: Track) -> float:
+        stay = self._stay_of(track)
         if track.suspect or (stay and track.is_likely and track.jolted):
-            return True
-        if (track.is_likely and (stay is None or stay.evidence.looks < _EARLY_LOOKS)) or (stay and stay.name != UNKNOWN and self.register.same.has_strayed(stay)):
-            interval_s = _EARLY_LOOK_S
-        elif stay and stay.name != UNKNOWN and track.has_drifted:
-            interval_s = _DRIFTED_LOOK_S
-        elif stay and stay.name == UNKNOWN and stay.is_believed:
-            interval_s = _UNNAMED_LOOK_S
-        return now - self._notes[track].looked_s >= interval_s - CLOCK_SLACK_S
+            return 0
+        if track.is_likely and (stay is None or stay.evidence.looks < _EARLY_LOOKS):
+            return _EARLY_LOOK_S
+        if stay is None:
+            return _LATER_LOOK_S
+        if stay.name == UNKNOWN:
+            return _UNNAMED_LOOK_S if stay.is_believed else _LATER_LOOK_S
+        if stay.has_strayed:
+            return _EARLY_LOOK_S
+        return _DRIFTED_LOOK_S if track.has_drifted else _LATER_LOOK_S
 
     def _needs_look_back(self, track: Track, look: Look | None) -> bool:
         """A face changes little from one frame to the next, and much in a second."""
@@ -123,6 +129,7 @@ class Visits:
             between = same.fade_in(stay) if goes_on else range(latest, latest)
             if between is not None:
                 self._split(track, stay, between)
+            stay.has_strayed = same.has_strayed(stay)
             self.register.name(stay)
 
     def _stay_of(self, track: Track) -> Stay | None:
