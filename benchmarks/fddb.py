@@ -13,7 +13,7 @@ import stream
 from benchmarks.shared_data import SHARED, unpacked
 from cascades.cascade import WEAK
 from cascades.grouping import overlap
-from stream.photos import read_grey
+from stream.media.photos import read_grey
 from stream.training.labelled import read_backgrounds, read_boxes
 
 SMALLEST_FACE = 20

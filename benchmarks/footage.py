@@ -19,8 +19,8 @@ import stream
 from benchmarks.shared_data import unpacked
 from benchmarks.video import encode
 from cascades.grouping import overlap
-from stream.hindsight import Hindsight
 from stream.running import Job, run_job
+from stream.tracking.hindsight import Hindsight
 
 _FRAMES_A_SLIDE = 25
 _SAME_FACE = 0.25

@@ -1,10 +1,11 @@
 """Accuracy of the whole pipeline on people whom no model has seen. A missed face is an error.
 
-python -m benchmarks.recognition
+python -m benchmarks.recognition [RECOGNISER.npz]
 """
 
 import csv
 import logging
+import sys
 import tempfile
 from functools import cache, cached_property
 from itertools import combinations
@@ -22,12 +23,18 @@ from stream.faces.mlp import Labelled
 from stream.faces.naming import Classifier
 from stream.faces.recogniser import Recogniser
 from stream.faces.vectors import unit
-from stream.photos import PHOTO_SUFFIXES, find_files
-from stream.portraits import photo_portraits
-from stream.strangers.groups import group_faces
-from stream.usable import map_photos
+from stream.media.many_photos import map_photos
+from stream.media.photos import PHOTO_SUFFIXES, find_files
+from stream.people.portraits import photo_portraits
+from stream.people.stranger_groups import group_faces
 
 DRAWS = 20
+RECOGNISER_FILE = sys.argv[1] if __name__ == "__main__" and len(sys.argv) > 1 else None
+
+
+@cache
+def recogniser() -> Recogniser:
+    return Recogniser.load(RECOGNISER_FILE)
 
 
 class Photos:
@@ -35,7 +42,7 @@ class Photos:
         self.files, self.people = files, np.unique(owners, return_inverse=True)[1]
         crops = dict(photo_portraits(self.files))
         self.found = np.array([file in crops for file in self.files])
-        embedded = Recogniser.load().embed.with_mirror(np.array(list(crops.values())))
+        embedded = recogniser().embed.with_mirror(np.array(list(crops.values())))
         self.views = np.zeros((len(self.files), *embedded.shape[1:]), np.float32)
         self.views[self.found] = embedded
         self.embeddings = unit(self.views.sum(axis=1))
@@ -48,7 +55,7 @@ class Photos:
     def classifier(self, rows: np.ndarray) -> Classifier:
         names, labels = np.unique(self.people[rows], return_inverse=True)
         own = Labelled(np.concatenate(self.views[rows]), labels.repeat(2))
-        return Classifier.train(list(map(str, names)), own, Recogniser.load().calibration)
+        return Classifier.train(list(map(str, names)), own, recogniser().calibration)
 
     def trial(self, enrolled: np.ndarray, photos: int, rng: np.random.Generator, shrunk: bool):
         """For the enrolled's other photos, right guesses and scores; then strangers' scores."""
@@ -73,7 +80,7 @@ def photos(folder: Path) -> Photos:
 
 
 def shrunk_embedding(grey: np.ndarray) -> np.ndarray:
-    finder, embed = load_finder(), Recogniser.load().embed
+    finder, embed = load_finder(), recogniser().embed
     if len(boxes := finder.cascade.detect(grey, 32)):
         scale = 24 / boxes[:, 2].max()
         small = Pyramid(cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
@@ -83,7 +90,14 @@ def shrunk_embedding(grey: np.ndarray) -> np.ndarray:
     return np.zeros(embed.projection.shape[1], np.float32)
 
 
-def pairs_accuracy() -> float:
+def is_verified(one: str, other: str) -> bool:
+    try:
+        return stream.verify(one, other, recogniser=RECOGNISER_FILE).same
+    except stream.FacestreamError:
+        return False
+
+
+def pair_results() -> dict:
     folder = unpacked("people") / "test"
     test = photos(folder)
     place = {Path(file).relative_to(folder).as_posix(): at for at, file in enumerate(test.files)}
@@ -100,7 +114,12 @@ def pairs_accuracy() -> float:
         & test.found[second]
     )
     chosen = {each: right[:, fold != each].sum(axis=1).argmax() for each in (1, 2)}
-    return np.mean([right[chosen[each], fold == each].mean() for each in (1, 2)])
+    verified = np.array([is_verified(test.files[a], test.files[b]) for a, b, *_ in rows])
+    return {
+        "right": np.mean([right[chosen[each], fold == each].mean() for each in (1, 2)]),
+        "same by `verify`": verified[same == 1].mean(),
+        "wrongly so": verified[same == 0].mean(),
+    }
 
 
 def open_set(
@@ -139,7 +158,7 @@ def grouping() -> dict:
     singles = np.random.default_rng(0).permutation(firsts[~is_frequent[firsts]])[:500]
     rows = np.concatenate([np.flatnonzero(is_frequent), singles])
     counts, rows = np.bincount(test.people[rows]), rows[test.found[rows]]
-    labels = group_faces(test.embeddings[rows], Recogniser.load().calibration)
+    labels = group_faces(test.embeddings[rows], recogniser().calibration)
     people, upper = test.people[rows], np.triu_indices(len(labels), 1)
     together, same = (labels[:, None] == labels)[upper], (people[:, None] == people)[upper]
     hits = (together & same).sum()
@@ -160,7 +179,7 @@ def signers(draws: int = 2) -> dict:
     choices = [chosen for size in range(1, 5) for chosen in combinations(clips, size)]
     for turn, chosen in enumerate(choices * draws):
         with tempfile.TemporaryDirectory() as folder:
-            gallery = stream.Gallery(Path(folder, "gallery.db"))
+            gallery = stream.Gallery(Path(folder, "gallery.db"), RECOGNISER_FILE)
             used = {
                 name: clips[name][(turn + turn // len(choices)) % len(clips[name])]
                 for name in chosen
@@ -188,7 +207,7 @@ def show(title: str, results: dict) -> None:
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    show("LFW pairs", {"right": pairs_accuracy()})
+    show("LFW pairs", pair_results())
     for size, count, draws in [(39, 5, 10), (39, 1, 30), (5, 5, 20), (1, 5, 20), (500, 1, 10)]:
         show(f"LFW, {size} enrolled from {count}", web_people(size, count, draws))
     show("LFW, 39 from 5, shrunk to 24 px", web_people(shrunk=True))

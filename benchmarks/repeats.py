@@ -15,15 +15,15 @@ import numpy as np
 from benchmarks.groups import REPEATS, kept_back
 from benchmarks.shared_data import unpacked
 from stream.faces.levelling import Leveller
+from stream.faces.onnx_features import INPUT_POINTS
 from stream.faces.vectors import unit
-from stream.portraits import photo_portraits
+from stream.people.portraits import photo_portraits
 
 _SAME_PERSON = 0.5
-_ARCFACE_POINTS = np.float32([(38.3, 51.7), (73.5, 51.5), (56, 71.7), (41.5, 92.4), (70.7, 92.2)])
 
 
 def embedding(network: cv2.dnn.Net, file: str, points: np.ndarray) -> np.ndarray:
-    warp = cv2.estimateAffinePartial2D(np.float32(points), _ARCFACE_POINTS, method=cv2.LMEDS)[0]
+    warp = cv2.estimateAffinePartial2D(np.float32(points), INPUT_POINTS, method=cv2.LMEDS)[0]
     crop = cv2.warpAffine(cv2.imread(file), warp, (112, 112))
     network.setInput(cv2.dnn.blobFromImage(crop, 1 / 127.5, mean=(127.5,) * 3, swapRB=True))
     return network.forward().ravel()

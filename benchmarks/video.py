@@ -4,7 +4,6 @@ make peers && python -m benchmarks.video yunet_s_320_320.onnx
 """
 
 import logging
-import shutil
 import sys
 import tempfile
 import time
@@ -24,10 +23,10 @@ from benchmarks.shared_data import unpacked
 from cascades.patches import Pyramid
 from stream.faces.crops import cut_crops
 from stream.faces.finder import load_finder
-from stream.photos import PHOTO_SUFFIXES, find_files
-from stream.portraits import photo_portraits
+from stream.media.photos import PHOTO_SUFFIXES, find_files
+from stream.media.writer import ENCODER_THREADING, H264
+from stream.people.portraits import photo_portraits
 from stream.running import Job, run_job
-from stream.video.writer import ENCODER_THREADING, H264
 
 ROUNDS = 3
 
@@ -140,7 +139,8 @@ def commands(folder: Path, gallery: stream.Gallery) -> None:
     print(f"`run` on a 2 s clip: {min(seconds(facestream, *run) for _ in range(ROUNDS)):.2f} s")
     (folder / "archive").mkdir()
     for number in range(40):
-        shutil.copy(folder / "480.mp4", folder / f"archive/{number}.mp4")
+        padding = (9).to_bytes(4) + b"free" + bytes([number])  # makes each another recording
+        (folder / f"archive/{number}.mp4").write_bytes((folder / "480.mp4").read_bytes() + padding)
     run = (
         "run",
         folder / "archive",

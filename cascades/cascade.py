@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cascades.channels import CHANNELS, MAX_BOX
-from cascades.grouping import group
+from cascades.detection import Grades
+from cascades.grouping import SCORE, group
 from cascades.jit import kernel
 from cascades.network import Network
 from cascades.patches import Pyramid, box_poses, standardise
@@ -25,13 +26,19 @@ SHIFT_UNIT = 0.1
 THRESHOLD = 0.5
 """The score from which a box counts as the object. Training calibrates scores to it."""
 WEAK = 0.1
+"""The least score that is worth a point on a ROC curve."""
 SMALLEST_SIZE = 16
+"""Below this, the picture would be enlarged for windows that show too little."""
 HITS_OVERLAP = 0.5
+"""The overlap from which two windows are on one object."""
 
 _SCREEN_PASS = 0.3
+"""The score that the small network must give, for the larger one to be asked."""
 _SOFTNESS = 4.0
+"""Spreads the judge's outputs over the scores, so that sure objects still differ."""
 _DOUBTFUL = (0.25, 0.85)
 _REFIT_BATCH = 1024
+"""Boxes refitted at a time, which bounds the memory."""
 
 
 class Cascade(NamedTuple):
@@ -40,6 +47,7 @@ class Cascade(NamedTuple):
     judge: Network
     bar: float
     """The judge's output that scores THRESHOLD."""
+    grades: Grades = Grades()
 
     @property
     def is_squarish(self) -> bool:
@@ -64,14 +72,14 @@ class Cascade(NamedTuple):
         )
         # Part of a long object looks like the whole, so only the judge may choose between them.
         same = (0.4, 0.9) if self.is_squarish else (0.6,)
-        boxes = self.rescore(pyramid, group(boxes[boxes[:, 4] > _SCREEN_PASS], *same))
-        doubtful = (boxes[:, 4] > _DOUBTFUL[0]) & (boxes[:, 4] < _DOUBTFUL[1])
+        boxes = self.rescore(pyramid, group(boxes[boxes[:, SCORE] > _SCREEN_PASS], *same))
+        doubtful = (boxes[:, SCORE] > _DOUBTFUL[0]) & (boxes[:, SCORE] < _DOUBTFUL[1])
         if doubtful.any():  # a second look, from the better place that the first one found
             again = self.rescore(pyramid, boxes[doubtful])
-            again[:, 4] = (again[:, 4] + boxes[doubtful, 4]) / 2
+            again[:, SCORE] = (again[:, SCORE] + boxes[doubtful, SCORE]) / 2
             boxes[doubtful] = again
         large_enough = np.minimum(boxes[:, 2], boxes[:, 3]) >= 0.8 * min_size
-        return group(boxes[(boxes[:, 4] >= threshold) & large_enough], 0.4, 0.7)
+        return group(boxes[(boxes[:, SCORE] >= threshold) & large_enough], 0.4, 0.7)
 
     def rescore(self, pyramid: Pyramid, boxes: np.ndarray) -> np.ndarray:
         """Each box moved onto the object nearby, with its score: enough to follow an object."""
@@ -79,15 +87,15 @@ class Cascade(NamedTuple):
 
     def save(self, path: str | Path) -> None:
         networks = self.screen.to_arrays("screen") | self.judge.to_arrays("judge")
-        write_model(
-            path, KIND, trees_to_arrays(self.trees) | networks | {"bar": np.array(self.bar)}
-        )
+        scores = {"bar": np.array(self.bar), "grades": np.array(self.grades)}
+        write_model(path, KIND, trees_to_arrays(self.trees) | networks | scores)
 
     @staticmethod
     def load(path: str | Path = FACE_CASCADE) -> Cascade:
         def build(arrays: Mapping[str, np.ndarray]) -> Cascade:
             screen, judge = (Network.from_arrays(arrays, name) for name in ("screen", "judge"))
-            return Cascade(trees_from_arrays(arrays), screen, judge, float(arrays["bar"]))
+            grades = Grades(*map(float, arrays.get("grades", ())))
+            return Cascade(trees_from_arrays(arrays), screen, judge, float(arrays["bar"]), grades)
 
         return read_model(path, KIND, build)
 
@@ -111,7 +119,7 @@ def apply_outputs(boxes: np.ndarray, outputs: np.ndarray, bar: float) -> np.ndar
             centre = start + size * (0.5 + SHIFT_UNIT * outputs[index, 1 + axis])
             size *= np.exp(min(max(SHIFT_UNIT * outputs[index, 3 + axis], -0.7), 0.7))
             refitted[index, axis], refitted[index, 2 + axis] = centre - size / 2, size
-        refitted[index, 4] = 1 / (1 + np.exp((bar - outputs[index, 0]) / _SOFTNESS))
+        refitted[index, SCORE] = 1 / (1 + np.exp((bar - outputs[index, 0]) / _SOFTNESS))
     return refitted
 
 

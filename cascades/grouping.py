@@ -4,6 +4,9 @@ import numpy as np
 
 from cascades.jit import kernel
 
+SCORE = 4
+"""The column after x, y, w and h."""
+
 
 @kernel
 def overlap(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
@@ -24,7 +27,7 @@ def group(boxes: np.ndarray, min_overlap: float, min_inside: float = 2.0) -> np.
     smaller's area. Scores must be positive.
     """
     by_top = boxes[np.argsort(boxes[:, 1], kind="stable")]
-    return _group(by_top, np.argsort(-by_top[:, 4], kind="stable"), min_overlap, min_inside)
+    return _group(by_top, np.argsort(-by_top[:, SCORE], kind="stable"), min_overlap, min_inside)
 
 
 @kernel
@@ -49,13 +52,13 @@ def _group(
             of_union, of_smaller = overlap(best, by_top[other])
             if of_union >= min_overlap or other == index:
                 claimed[other] = True
-                weight += by_top[other, 4]
+                weight += by_top[other, SCORE]
                 for side in range(4):
-                    groups[count, side] += by_top[other, 4] * by_top[other, side]
+                    groups[count, side] += by_top[other, SCORE] * by_top[other, side]
             elif of_smaller >= min_inside:
                 claimed[other] = True
         for side in range(4):
             groups[count, side] /= weight
-        groups[count, 4] = best[4]
+        groups[count, SCORE] = best[SCORE]
         count += 1
     return groups[:count]

@@ -9,9 +9,10 @@ import cv2
 import numba
 import numpy as np
 
-from cascades.jit import ANY_GREY, kernel, kernel_for
+from cascades.jit import ANY_GREY, kernel, kernel_for, summing_kernel
 
 _NOISE_FLOOR = 2.0
+"""Keeps a blank patch's noise from being stretched to full contrast."""
 
 
 class Pyramid:
@@ -93,7 +94,7 @@ def _sample_octave(
             sample(octave, halvings, poses[index], out[index])
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+@summing_kernel
 def standardise(patches: np.ndarray) -> np.ndarray:
     """Gives each patch zero mean and unit contrast, in place."""
     for index in range(len(patches)):

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from cascades.channels import CELL, fill_planes, level_layout, workspace
+from cascades.grouping import SCORE
 from cascades.jit import inlined, kernel
 from cascades.patches import Pyramid
 from cascades.simd import any_lane, convert, load, splat, store, where
@@ -182,5 +183,5 @@ def _as_boxes(
         boxes[index, 0] = part[0] + (windows[index, 0] + MARGIN - padding) * cell_x
         boxes[index, 1] = part[1] + (windows[index, 1] + MARGIN - padding) * cell_y
         boxes[index, 2], boxes[index, 3] = object_cells[0] * cell_x, object_cells[1] * cell_y
-        boxes[index, 4] = windows[index, 2]
+        boxes[index, SCORE] = windows[index, 2]
     return boxes

@@ -2,46 +2,62 @@
 
 import stream
 
-gallery = stream.Gallery("people.db")
-stream.enrol("photos/", gallery=gallery)
-for result in stream.watch("door.mp4", gallery):
+stream.enrol("photos/", gallery="people.db")
+for result in stream.watch("door.mp4", "people.db"):
     print([face.name for face in result.faces])
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from stream.errors import FacestreamError
-
 if TYPE_CHECKING:
-    from stream.api import detect, events, identify, watch
-    from stream.enrolment import enrol
-    from stream.gallery import Gallery
-    from stream.results import Box, Event, Face, FrameResult, Visit
-    from stream.settings import Settings
+    from stream.api import Watcher, describe, detect, events, identify, verify, watch
+    from stream.core.errors import FacestreamError
+    from stream.core.results import Box, Event, Face, Frame, FrameResult, Visit
+    from stream.core.settings import Settings
+    from stream.faces.in_photos import Description, Verification
+    from stream.people.enrolment import enrol
+    from stream.store.gallery import Gallery
 
 __all__ = [
     "Box",
+    "Description",
     "Event",
     "Face",
     "FacestreamError",
+    "Frame",
     "FrameResult",
     "Gallery",
     "Settings",
+    "Verification",
     "Visit",
+    "Watcher",
+    "describe",
     "detect",
     "enrol",
     "events",
     "identify",
+    "verify",
     "watch",
 ]
-_HOMES = {"enrol": "enrolment", "Gallery": "gallery", "Settings": "settings"}
+_MODULES = (
+    "core.errors",
+    "core.results",
+    "core.settings",
+    "api",
+    "people.enrolment",
+)
+"""Where those names are, the quickest to import first."""
 
 
 def __getattr__(name: str) -> object:
     """Imports on first use, since numba and OpenCV take most of a second that `--help` can't."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    home = _HOMES.get(name, "results" if name[0].isupper() else "api")
-    globals()[name] = getattr(import_module(f"stream.{home}"), name)
+    modules = (import_module(f"stream.{each}") for each in _MODULES)
+    globals()[name] = next(getattr(module, name) for module in modules if hasattr(module, name))
     return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

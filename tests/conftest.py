@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 from scenes import SAMPLES
@@ -6,6 +8,8 @@ import stream
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# Tests run side by side, and the idle threads of every command would spin against each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)

@@ -5,18 +5,27 @@ from itertools import count
 
 import numpy as np
 
-from stream.faces.calibration import Calibration
+from cascades.detection import Detection, Grades
+from stream.core.results import FrameResult
+from stream.faces.calibration import Bars, Calibration
 from stream.faces.naming import Namer, Verdict
-from stream.hindsight import Hindsight
-from stream.results import FrameResult
-from stream.stay import Link, Look
-from stream.tracks import COAST_S, Moment, Track
-from stream.visits import Visits
+from stream.tracking.hindsight import Hindsight
+from stream.tracking.stay import Link, Look
+from stream.tracking.tracks import COAST_S, Moment, Track
+from stream.tracking.visits import Visits
 
 RATE = 25
 WIDTH = 60
 _AXES = iter(np.eye(400))
-CALIBRATION = Calibration(np.zeros((1, 400)), np.zeros(2), np.zeros(2), 0.09, 0.23, 0.125)
+CALIBRATION = Calibration(
+    np.zeros((1, 400)),
+    np.zeros(2),
+    np.zeros(2),
+    0.09,
+    0.23,
+    0.125,
+    Bars.for_model(0.1, 0.23, 0.125, 0.5),
+)
 
 
 def someone():
@@ -66,12 +75,12 @@ class Shot:
 
 
 class Played:
-    def __init__(self, shots, changes=None, stated_rate=RATE, empty_after_s=10):
+    def __init__(self, shots, changes=None, empty_after_s=10):
         """`changes` maps times to the namers that take over then."""
         self.looks, self.events, self.live, self.settled = [], [], [], []
         self.looks_back = []
         self._showing, self._before, tracks = {}, {}, {}
-        visits, hindsight = Visits("", namer(Ada=ADA, Bo=BO), 1 / stated_rate, ""), Hindsight()
+        visits, hindsight = Visits("", namer(Ada=ADA, Bo=BO), ""), Hindsight()
         for index in range(round(max(shot.end for shot in shots) * RATE) + empty_after_s * RATE):
             now = self._now = index / RATE
             if now in (changes or {}):
@@ -92,9 +101,9 @@ class Played:
     def _stage(self, shots, tracks, now):
         self._before, self._showing = self._showing, {}
         for shot in shots:
-            box = np.array([shot.x, 0, WIDTH, WIDTH, shot.score])
+            box = Detection(shot.x, 0, WIDTH, WIDTH, shot.score)
             if shot.track not in tracks:
-                tracks[shot.track] = Track(box, now, now, now, visible=False)
+                tracks[shot.track] = Track(box, Grades(), now, now, now, visible=False)
             track = tracks[shot.track]
             track.move(box, now)
             entering = shot.enters if self._before.get(track) is not shot else ""

@@ -10,8 +10,8 @@ import av
 import cv2
 import numpy as np
 
-from stream.video.frame import Frame
-from stream.video.sources import open_source
+from stream.media.frame import DecodedFrame
+from stream.media.sources import open_source
 
 RED, GREEN, BLUE, WHITE = (30, 30, 220), (30, 200, 30), (220, 30, 30), (240, 240, 240)
 CORNERS = np.array([[RED, GREEN], [BLUE, WHITE]], np.uint8)
@@ -98,7 +98,7 @@ def write_song(path: Path) -> str:
     return str(path)
 
 
-def read_frames(spec: Path | str, **options: object) -> list[Frame]:
+def read_frames(spec: Path | str, **options: object) -> list[DecodedFrame]:
     with open_source(str(spec), **options) as source:
         return [frame for frame in source if frame]
 

@@ -10,7 +10,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from stream.results import Visit
+from stream.core.log_rows import LogRow
+from stream.core.results import Visit
+from stream.store.record import Entry
 
 NOON = datetime(2024, 2, 1, 12, tzinfo=UTC)
 EIGHT_COLUMNS = "source,name,start,end,start_s,end_s,frames,score"
@@ -22,6 +24,10 @@ def visit(number, **changes):
     return replace(
         Visit("door", "Ada", start, end, number, number + 0.5, 12, 0.75, f"v{number}"), **changes
     )
+
+
+def entry(number, **changes):
+    return Entry(LogRow.of(visit(number, **changes)))
 
 
 def read_rows(path, separator=","):

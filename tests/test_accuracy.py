@@ -28,7 +28,7 @@ def test_aligner():
 
 
 def test_web_photos():
-    assert recognition.pairs_accuracy() >= 0.94
+    assert recognition.pair_results()["right"] >= 0.94
     results = recognition.web_people()
     assert results["named"] >= 0.93
     assert results["strangers named"] <= 0.01

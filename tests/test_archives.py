@@ -35,10 +35,45 @@ def test_a_bad_file_is_listed_and_a_second_run_adds_only_what_is_new(archive):
     assert column("visits.csv", "name") == ["s1", "unknown", "s3"]
 
 
-def test_a_recording_that_was_run_alone_is_not_logged_twice(archive):
-    facestream("run", "in/1.mp4", "--gallery", "g.db")
-    facestream(*archive)
+def test_no_way_of_coming_back_to_a_recording_logs_it_twice(archive):
+    for _ in range(2):
+        facestream("run", "in/1.mp4", "--gallery", "g.db")
+    shutil.copy("in/later/3.mp4", "in/later/4.mp4")
+    assert "same recording" in facestream(*archive).stderr
+    Path("in").rename("old")
+    assert "Skipping 3" in facestream("run", "old", "--gallery", "g.db").stderr
     assert column("visits.csv", "name") == ["s1", "unknown"]
+
+
+@pytest.mark.parametrize("options", [[], ["--redo"]])
+def test_a_file_run_that_was_killed_is_completed_by_a_folder_run(gallery, options):
+    video = film("in/a.mp4", still(0.4, ("s1", 50)), still(40, ("s3", 300)))
+    run = start("run", video, "--gallery", gallery.path, "--scan-interval", 0)
+    wait_until(lambda: Path("visits.csv").exists() and read_rows("visits.csv"))
+    run.kill()
+    run.communicate()
+    facestream("run", "in", "--gallery", gallery.path, *options)
+    rows = [(row["name"], row["frames"]) for row in read_rows("visits.csv")]
+    assert rows == [("s1", "10"), ("s3", "1000")]
+
+
+def test_a_later_run_gives_what_it_is_asked_for_and_says_what_it_does_not(archive):
+    facestream(*archive)
+    more = "--sightings", "s", "--frames", "frames.csv"
+    facestream(*archive, *more)
+    assert column("visits.csv", "name") == ["s1", "unknown-1"]
+    frames = Path("frames.csv").read_text()
+    warnings = facestream(*archive, *more, "--min-size", 50).stderr
+    assert "Skipping 3" in warnings
+    assert "logged with --min-size 40; --redo" in warnings
+    assert Path("frames.csv").read_text() == frames
+    film("in/a, b.mp4", still(1, ("s3", 50)))
+    for _ in range(2):
+        facestream(*archive, *more)
+        assert len(read_rows("frames.csv")) == 75
+    facestream(*archive, *more, "--redo", "--min-size", 60)
+    assert sorted(column("visits.csv", "name")) == ["s1", "s3", "unknown-1"]
+    assert {path.stem for path in Path("s").glob("*.png")} == set(column("visits.csv", "visit"))
 
 
 def test_a_changed_gallery_is_reported_and_redo_replaces_the_rows(archive):
@@ -52,9 +87,10 @@ def test_a_changed_gallery_is_reported_and_redo_replaces_the_rows(archive):
 
 @pytest.fixture
 def long_archive(archive):
-    film("in/long.mp4", still(20, ("s3", 50)))
+    film("long.mp4", still(20, ("s3", 50)))
     for number in range(30):
-        shutil.copy("in/long.mp4", f"in/copy{number}.mp4")
+        padding = (9).to_bytes(4) + b"free" + bytes([number])  # makes each another recording
+        Path(f"in/copy{number}.mp4").write_bytes(Path("long.mp4").read_bytes() + padding)
     facestream(*archive, "--log", "whole.csv")
     return archive
 

@@ -15,10 +15,10 @@ from scenes import PEOPLE, SAMPLES, camera, facestream, film, photo_path, pictur
 
 import stream
 from stream import FacestreamError, Gallery, Settings
+from stream.core.settings import DEFAULTS
 from stream.faces.aligner import fit_poses
 from stream.faces.crops import CROP_POINTS
 from stream.faces.recogniser import Recogniser
-from stream.settings import DEFAULTS
 
 
 def names(gallery, *placed, settings=DEFAULTS):

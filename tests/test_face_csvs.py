@@ -1,5 +1,4 @@
 import csv
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,18 +6,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from record_helpers import read_rows, room_for
 
-from stream.errors import FacestreamError
-from stream.outputs.cells import cell_text, on_one_line, text_cell
+from stream.core.cells import cell_text, on_one_line, text_cell
+from stream.core.errors import FacestreamError
+from stream.core.results import Box, Face
 from stream.outputs.tables import DetectionsCsv, FramesCsv, IdentitiesCsv
-from stream.results import Box, Face, FrameResult
 
 FACE = Face(Box(1, 2, 3.5, 4), "Ada, Jr", 0.5, 7)
 
 
 def test_frames(tmp_path):
     with FramesCsv(path := tmp_path / "frames.csv") as table:
-        table.write(FrameResult("a.mp4", SimpleNamespace(index=3, time_s=0.12), [FACE], []))
-        table.write(FrameResult("a.mp4", None, [], []))
+        table.write("a.mp4", 3, 0.12, [FACE])
+        table.write("a.mp4", 4, 0.16, [])
     assert path.read_text().splitlines() == [
         "source,frame,time_s,track,name,score,x,y,w,h",
         'a.mp4,3,0.120,7,"Ada, Jr",0.5000,1.0,2.0,3.5,4.0',

@@ -9,11 +9,11 @@ from sklearn.decomposition import PCA
 from typer.testing import CliRunner
 
 from stream.cli.app import app
-from stream.errors import FacestreamError
-from stream.method.eigenface_figures import draw_people_folder, rebuild_table, save_figures
-from stream.method.eigenfaces import fit_face_space
-from stream.method.segment_files import write_segments
-from stream.method.segments import segment_colours
+from stream.core.errors import FacestreamError
+from stream.figures.eigenface_figures import draw_people_folder, rebuild_table, save_figures
+from stream.figures.eigenfaces import fit_face_space
+from stream.figures.segment_files import write_segments
+from stream.figures.segments import segment_colours
 
 
 def noise(*shape, seed=0):

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cascades.backprop import falling_rates, fit, gradients, new_network
 from cascades.network import convolve
-from cascades.training.backprop import falling_rates, fit, gradients, new_network
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from servers import lacking
 
+from stream.core.results import Box, Face
+from stream.media.canvas import Canvas
+from stream.media.geometry import Geometry
 from stream.outputs.lettering import render_text
 from stream.outputs.overlay import draw_faces, hide_faces
-from stream.results import Box, Face
-from stream.video.canvas import Canvas
-from stream.video.geometry import Geometry
 
 BOXES = st.builds(Box, *[st.floats(-300, 300)] * 2, *[st.floats(0, 400)] * 2)
 

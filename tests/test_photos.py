@@ -8,8 +8,8 @@ import pytest
 from media import CORNERS, card, corners_of
 from PIL import ExifTags, Image
 
-from stream.errors import FacestreamError
-from stream.photos import PHOTO_SUFFIXES, find_files, read_colour, read_grey
+from stream.core.errors import FacestreamError
+from stream.media.photos import PHOTO_SUFFIXES, find_files, read_colour, read_grey
 
 PHOTO = Image.fromarray(card())
 GREY_CORNERS = np.array(Image.fromarray(CORNERS).convert("L"))
@@ -118,7 +118,7 @@ def test_bad_photos(tmp_path, content, cause):
 
 def test_reading_a_jpeg_loads_no_video_or_heic_library(tmp_path):
     program = (
-        "import sys, stream.photos; stream.photos.read_grey(sys.argv[1]);"
+        "import sys, stream.media.photos; stream.media.photos.read_grey(sys.argv[1]);"
         "print({'av', 'pillow_heif'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", program, save(PHOTO, tmp_path / "a.jpg")]

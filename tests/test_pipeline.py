@@ -7,8 +7,8 @@ from scenes import RATE, film, picture, still
 
 import stream
 from stream import Settings
+from stream.core.settings import DEFAULTS
 from stream.outputs.hiding import Hider
-from stream.settings import DEFAULTS
 
 
 def watch(gallery, *shots, settings=DEFAULTS):
@@ -104,13 +104,21 @@ def test_hiding_covers_every_frame_of_a_face_that_is_not_named(gallery, mode):
     results = watch(gallery, [picture(*each) for each in places], settings=Settings(thorough=True))
     hider, covered = Hider(mode), []
     for result, pair in zip(results, places, strict=False):
-        boxes, _ = hider.boxes(result, result.frame.time_s)
+        boxes, _ = hider.boxes(result.faces, result.glimpses, result.frame.time_s)
         covered.append([any(b.x <= x + 40 <= b.x + b.w for b in boxes) for _, x in pair])
     enrolled, stranger = np.array(covered).T
     assert stranger[stranger.argmax() :].all()
     assert stranger.argmax() <= 3
     assert enrolled[:4].all()
     assert (enrolled[10:] == (mode == "all")).all()
+
+
+@pytest.mark.parametrize(("rate", "frames", "expected"), [(2, 1, 1), (10, 2, 1), (60, 8, 0)])
+def test_a_fifth_of_a_second_is_counted_at_the_true_frame_rate(gallery, rate, frames, expected):
+    watcher = stream.Watcher(gallery, Settings(scan_interval_s=0))
+    for index in range(frames + 2):
+        watcher.update(picture(("s3", 50)) if index < frames else picture(), index / rate)
+    assert len(watcher.finish()) == expected
 
 
 def test_a_visit_after_a_gap_in_the_frames_starts_after_the_gap(gallery):

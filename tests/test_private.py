@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from stream.errors import FacestreamError
-from stream.private import private_file, private_folder
+from stream.core.errors import FacestreamError
+from stream.core.private import private_file, private_folder
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows has no file modes")
 

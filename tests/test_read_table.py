@@ -1,7 +1,7 @@
 import pytest
 
-from cascades.errors import CascadeError
-from cascades.tables import read_table
+from stream.core.errors import FacestreamError
+from stream.core.spreadsheet import read_table
 
 
 def read(tmp_path, content):
@@ -45,10 +45,10 @@ def test_reads_what_spreadsheets_save(tmp_path, content, expected):
     ],
 )
 def test_says_what_is_wrong(tmp_path, content, message):
-    with pytest.raises(CascadeError, match=rf"boxes\.csv.*{message}"):
+    with pytest.raises(FacestreamError, match=rf"boxes\.csv.*{message}"):
         read(tmp_path, content)
 
 
 def test_a_missing_file_is_named(tmp_path):
-    with pytest.raises(CascadeError, match=r"absent\.csv: No such file"):
+    with pytest.raises(FacestreamError, match=r"absent\.csv: No such file"):
         read_table(tmp_path / "absent.csv", ["file"])

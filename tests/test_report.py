@@ -8,12 +8,12 @@ from PIL import Image
 from record_helpers import EIGHT_COLUMNS, NOON, visit
 from typer.testing import CliRunner
 
+from stream.answers.report.page import write_report
+from stream.answers.report.reading import read_log
+from stream.answers.report.summary import summarise, total_s
 from stream.cli.app import app
-from stream.errors import FacestreamError
-from stream.outputs.log_rows import Layout
-from stream.outputs.report.page import write_report
-from stream.outputs.report.reading import read_log
-from stream.outputs.report.summary import summarise, total_s
+from stream.core.errors import FacestreamError
+from stream.core.log_rows import Layout, LogRow
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def between(start, end):
 
 def test_the_reader_undoes_the_writer(log):
     visits = [visit(1, name="=1+1"), visit(2, name="'@李", source='a,"b"', start=None, end=None)]
-    log.write_bytes(Layout().header() + b"".join(map(Layout().line, visits)))
+    log.write_bytes(Layout().header() + b"".join(map(Layout().line, map(LogRow.of, visits))))
     assert read_log(log) == visits
 
 
@@ -112,7 +112,7 @@ def test_undated_visits_overlap_only_within_a_recording():
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no file modes")
 def test_a_page_with_faces_is_private(log, tmp_path, caplog):
     visits = [visit(1), visit(2), visit(3), visit(4, id="../outside")]
-    log.write_bytes(Layout().header() + b"".join(map(Layout().line, visits)))
+    log.write_bytes(Layout().header() + b"".join(map(Layout().line, map(LogRow.of, visits))))
     (sightings := tmp_path / "sightings").mkdir()
     for name in ("v1", "../outside"):
         Image.new("L", (92, 112)).save(sightings / f"{name}.png")

@@ -12,8 +12,8 @@ import pytest
 from PIL import Image
 from record_helpers import visit
 
-from stream.outputs.log_rows import Layout
-from stream.outputs.report.page import write_report
+from stream.answers.report.page import write_report
+from stream.core.log_rows import Layout, LogRow
 
 MARKUP = "</noscript></script><img src=x onerror=alert(1)>{{7*7}}"
 EXAMINE = """
@@ -53,7 +53,9 @@ def seen(tmp_path_factory):
     visits += [visit(1, name=MARKUP)]
     visits += [visit(2, name=f"unknown-{number}") for number in range(120)]
     visits += [visit(65, name="unknown-z" + MARKUP, source=MARKUP, start=None, end=None)]
-    (folder / "visits.csv").write_bytes(Layout().header() + b"".join(map(Layout().line, visits)))
+    (folder / "visits.csv").write_bytes(
+        Layout().header() + b"".join(map(Layout().line, map(LogRow.of, visits)))
+    )
     Image.new("L", (92, 112)).save(folder / "v0.png")
     write_report(folder / "visits.csv", page := folder / "report.html", folder)
     nonce = re.search(r'<script nonce="(.+?)"', text := page.read_text())[1]

@@ -62,7 +62,7 @@ def test_a_large_gallery_names_people_on_every_panel_and_doubts_a_pair_across_tw
 
 def test_a_change_trains_only_its_own_panel_again(here):
     def panels():
-        return set(sqlite3.connect("g.db").execute("SELECT version, arrays FROM classifier"))
+        return set(sqlite3.connect("g.db").execute("SELECT version, arrays FROM panels"))
 
     gallery, rng = stream.Gallery("g.db"), np.random.default_rng(0)
     noise = rng.integers(0, 255, (PANEL_SIZE + 1, 1, 112, 92), np.uint8)
@@ -90,7 +90,7 @@ def test_a_recogniser_of_the_first_format_still_names_people(here):
     for person in ("s1", "s3"):
         stream.enrol(photo_path(person), name=person, gallery=gallery)
     found = stream.identify(
-        picture(("s1", 30, 0), ("s3", 300, 0)), gallery, stream.Settings(false_accept=1)
+        picture(("s1", 30), ("s3", 300)), gallery, stream.Settings(false_accept=1)
     )
     assert [face.name for face in sorted(found)] == ["s1", "s3"]
 

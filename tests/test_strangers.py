@@ -1,8 +1,11 @@
 """Sightings, strangers' numbers, and turning a stranger into a person."""
 
 import json
+import os
 import shutil
+import sqlite3
 import stat
+import time
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +17,12 @@ from scenes import camera, facestream, film, photo_path, picture, start, still
 from servers import wait_until
 
 import stream
+from stream.core.results import Likeness
 from stream.faces.recogniser import Recogniser
 from stream.faces.vectors import unit
-from stream.results import Likeness
-from stream.strangers.groups import group_faces
-from stream.strangers.sightings import Sightings
+from stream.people.review import enrol_strangers
+from stream.people.sighting_keeper import SightingKeeper
+from stream.people.stranger_groups import group_faces
 
 pytestmark = pytest.mark.usefixtures("here")
 KEEP = "--sightings", "sightings"
@@ -67,12 +71,14 @@ def test_someone_enrolled_during_a_live_run_loses_their_number(source):
 def test_an_enrolled_stranger_has_no_number_even_while_unrecognised():
     visit_of("s5")
     roster = stream.Gallery().roster(0.01)
-    sightings = Sightings("sightings", roster, 30)
+    sightings = SightingKeeper("sightings", roster, 30)
     results = list(stream.watch(film("again.mp4", still(0.6, ("s5", 50)))))
     assert [sightings.label(each) for each in results[:9]][-1].faces[0].name == "unknown-1"
     stream.enrol(photo_path("s5"), name="Ada")
     wait_until(lambda: roster.namer().names)
-    later = [sightings.label(each) for each in results[9:]]
+    sightings.label(results[9])
+    time.sleep(0.25)
+    later = [sightings.label(each) for each in results[10:]]
     assert {face.name for each in later for face in each.faces} == {"unknown"}
     assert [(e.kind, e.visit.name) for each in later for e in each.events] == [
         ("naming", "unknown"),
@@ -91,7 +97,7 @@ def test_an_enrolled_stranger_has_no_number_even_while_unrecognised():
     ],
 )
 def test_who_gets_a_new_number(cosine, quality, name):
-    sightings, axes = Sightings("sightings", stream.Gallery().roster(0.01), 30), np.eye(192)
+    sightings, axes = SightingKeeper("sightings", stream.Gallery().roster(0.01), 30), np.eye(192)
     crops = [np.zeros((112, 92), np.uint8)]
     faces = (axes[0], 1), (cosine * axes[0] + np.sqrt(1 - cosine**2) * axes[1], quality)
     for at, (embedding, its_quality) in enumerate(faces):
@@ -113,7 +119,53 @@ def test_sightings_of_the_first_format_keep_their_numbers_without_their_pictures
 def test_without_the_option_no_face_is_stored(here):
     facestream("run", film("a.mp4", still(0.6, ("s5", 30))))
     assert column("visits.csv", "name") == ["unknown"]
-    assert all(path.stat().st_size < 500 for path in here.rglob("*") if path.name != "a.mp4")
+    assert {path.name for path in here.rglob("*")} == {"a.mp4", "visits.csv", ".visits.csv.record"}
+    assert "X'" not in "".join(sqlite3.connect(".visits.csv.record").iterdump())  # no BLOB
+
+
+def pictures():
+    return sorted(path.stem for path in Path("sightings").glob("v*.png"))
+
+
+def age_sightings(days):
+    with sqlite3.connect("sightings/sightings.db") as index:
+        index.execute("UPDATE sightings SET stored = stored - ? * 86400", (days,))
+
+
+def test_the_folder_remembers_how_long_to_keep_its_faces():
+    first = visit_of("s5", 4, "--keep-days", 365)
+    age_sightings(100)
+    second = visit_of("s6")
+    assert pictures() == sorted([first["visit"], second["visit"]])
+    age_sightings(300)
+    third = visit_of("s3")
+    assert pictures() == sorted([second["visit"], third["visit"]])
+
+
+def test_what_a_kill_leaves_expires_like_the_rest():
+    kept = visit_of("s5")["visit"]
+    for name in ("v0123456789ab.png", ".v0123456789ac.png.77.tmp", "vacation.png"):
+        shutil.copy(f"sightings/{kept}.png", f"sightings/{name}")
+        os.utime(f"sightings/{name}", (0, 0))
+    visit_of("s5")
+    names = {path.name for path in Path("sightings").iterdir()}
+    assert names == {f"{kept}.png", "sightings.db", "vacation.png"}
+
+
+def test_a_damaged_picture_is_named_and_skipped():
+    visits = [visit_of("s5", number)["visit"] for number in (0, 4)]
+    Path(f"sightings/{visits[0]}.png").write_bytes(b"")
+    assert visits[0] in facestream("strangers").stderr
+    assert "from 1 face" in facestream("enrol", "--stranger", 1, "--name", "Ada").stdout
+
+
+def test_a_run_can_keep_sightings_while_a_stranger_is_being_enrolled(monkeypatch):
+    visit_of("s5")
+    gallery, add = stream.Gallery(), stream.Gallery.add
+    monkeypatch.setattr(stream.Gallery, "add", lambda *given: (visit_of("s5", 1), add(*given)))
+    enrol_strangers("sightings", [1], "Ada", gallery)
+    assert len(pictures()) == 2
+    assert facestream("strangers").stdout.startswith("0 people")
 
 
 def test_old_sightings_go_and_their_numbers_are_not_used_again():

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
+from cascades.detection import Grades
 from cascades.grouping import overlap
 from cascades.patches import Pyramid
-from stream.tracks import Tracker
+from stream.tracking.tracks import Tracker
 
 RATE, SIDE = 25, 48
 TEXTURES = np.random.default_rng(0).standard_normal((200, 8, 8))
@@ -26,6 +27,8 @@ class Spot(NamedTuple):
 
 class Scene:
     """Finds the spots that it drew, and counts the work."""
+
+    grades = Grades()
 
     def __init__(self, frames, interval_s=0.2, backgrounds=None):
         self._spots, self.scans, self.rescored, self.seen = {}, [], 0, []

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 from record_helpers import read_rows
 from scenes import PEOPLE, SAMPLES, facestream, film, photo, photo_path, picture
@@ -10,7 +11,7 @@ import stream
 from cascades.errors import CascadeError
 from cascades.patches import Pyramid
 from cascades.training.examples import cut_out
-from cascades.training.settings import Settings
+from cascades.training.plan import TrainingPlan
 from cascades.training.trainer import train_cascade
 from stream.faces.finder import load_finder
 from stream.faces.recogniser import Recogniser
@@ -75,7 +76,7 @@ def test_a_trained_cascade_finds_its_object(signs, here, objects, features):
 def test_an_interrupted_training_resumes_to_the_same_model(tmp_path):
     rng = np.random.default_rng(3)
     examples = [cut_out(*with_sign(rng)) for _ in range(20)], [clutter(rng) for _ in range(20)]
-    settings = Settings(effort=0.001)
+    settings = TrainingPlan(effort=0.001)
     train_cascade(*examples, tmp_path / "whole.npz", settings)
     for stage in ("stage 1", "screen network, round 3", "judge network, round 2"):
 
@@ -149,6 +150,52 @@ def test_varied_faces_join_the_levelling(here):
         "train-recogniser", SAMPLES / "orl", "--varied", SAMPLES / "people", fails=True
     )
     assert "at least 20 faces" in done.stderr
+
+
+def write_network(path, side=112):
+    """Averages 8×8 blocks of the middle of a face. Like ArcFace, it expects -1 to 1."""
+    shape = onnx.helper.make_tensor_value_info
+    nodes = [
+        onnx.helper.make_node(
+            "AveragePool", ["in"], ["blocks"], kernel_shape=[8, 8], strides=[8, 8]
+        ),
+        onnx.helper.make_node("Tanh", ["blocks"], ["bounded"]),
+        onnx.helper.make_node("Flatten", ["bounded"], ["flat"]),
+        onnx.helper.make_node("Gemm", ["flat", "mix"], ["out"]),
+    ]
+    mix = np.random.default_rng(0).standard_normal((3 * (side // 8) ** 2, 128), np.float32)
+    ends = [shape("in", 1, [1, 3, side, side])], [shape("out", 1, [1, 128])]
+    graph = onnx.helper.make_graph(nodes, "tiny", *ends, [onnx.numpy_helper.from_array(mix, "mix")])
+    onnx.save(
+        onnx.helper.make_model(
+            graph, opset_imports=[onnx.helper.make_opsetid("", 13)], ir_version=7
+        ),
+        path,
+    )
+
+
+def test_a_users_network_goes_in_front_of_the_projection_and_into_the_model_file(here):
+    write_network("tiny.onnx")
+    facestream("train-recogniser", SAMPLES / "orl", "--features", "tiny.onnx")
+    (here / "tiny.onnx").unlink()
+    gallery = stream.Gallery("g.db", "recogniser.npz")
+    assert gallery.recogniser.embed.describe.network.pixel_range == (-1, 1)
+    for person in PEOPLE[:4]:
+        stream.enrol(photo_path(person, 0), photo_path(person, 1), name=person, gallery=gallery)
+    film("in/a.mp4", [picture((PEOPLE[2], 50, 0))] * 10)
+    facestream(
+        "run", "in", "--gallery", "g.db", "--recogniser", "recogniser.npz", "--false-accept", 1
+    )
+    assert [row["name"] for row in read_rows("visits.csv")] == [PEOPLE[2]]
+
+
+@pytest.mark.parametrize("name", ["absent.onnx", "text.onnx", "small.onnx"])
+def test_an_unusable_network_is_one_error(here, name):
+    (here / "text.onnx").write_text("not a network")
+    write_network("small.onnx", 64)
+    done = facestream("train-recogniser", SAMPLES / "orl", "--features", name, fails=True)
+    assert done.stderr.startswith(f"error: {name}: ")
+    assert done.stderr.count("\n") == 1
 
 
 def test_too_few_people_for_a_recogniser(here):

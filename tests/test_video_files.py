@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from media import CORNERS, card, corners_of, noise, read_frames, write_song, write_video
 
-from stream.errors import FacestreamError
-from stream.video.sources import VIDEO_SUFFIXES, is_live, open_source
+from stream.core.errors import FacestreamError
+from stream.media.sources import VIDEO_SUFFIXES, is_live, open_source
 
 
 def assert_shows(frame, corners, size, tolerance=12):

@@ -18,9 +18,9 @@ from media import CORNERS, card, corners_of, write_video
 from servers import PASSWORD, RtspServer, free_port, wait_until
 
 from stream.cli.cameras import cameras
-from stream.errors import FacestreamError
-from stream.video.cameras import Camera, describe_cameras, find_device, list_cameras
-from stream.video.sources import is_live, open_source, source_name
+from stream.core.errors import FacestreamError
+from stream.media.cameras import Camera, describe_cameras, find_device, list_cameras
+from stream.media.sources import is_live, open_source, source_name
 
 pytestmark = pytest.mark.timeout(90)
 
@@ -207,7 +207,7 @@ def test_a_slow_reader_gets_the_newest_frame_and_drops_are_counted():
 def test_a_file_poured_into_a_pipe_loses_nothing(tmp_path):
     video = write_video(tmp_path / "a.ts", [card()] * 50, rate=1)
     program = (
-        "from stream.video.sources import open_source\n"
+        "from stream.media.sources import open_source\n"
         "with open_source('-') as source:\n"
         "    print(source.is_live, [round(frame.time_s) for frame in source if frame])"
     )

@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 from media import CORNERS, beep_time_s, card, corners_of, noise, read_frames, write_video
 
-from stream.errors import FacestreamError
-from stream.video.sources import open_source
-from stream.video.writer import VideoWriter
+from stream.core.errors import FacestreamError
+from stream.media.sources import open_source
+from stream.media.writer import VideoWriter
 
 COPY_IN_A_PROCESS = """
 import os, resource, sys
-from stream.errors import FacestreamError
-from stream.video.sources import open_source
-from stream.video.writer import VideoWriter
+from stream.core.errors import FacestreamError
+from stream.media.sources import open_source
+from stream.media.writer import VideoWriter
 
 spec, output, killed_at, room = sys.argv[1], sys.argv[2], *map(int, sys.argv[3:])
 resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))

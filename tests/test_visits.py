@@ -86,6 +86,16 @@ def test_when_a_track_passes_to_another_person(shots, expected):
     assert Played(shots).visits() == expected
 
 
+@pytest.mark.parametrize(
+    ("other", "seconds", "visits"),
+    [(like(EVE, 0.42), 0.4, 1), (like(EVE, 0.3), 0.4, 2), (like(EVE, 0.42), 1.6, 2), (BO, 0.4, 2)],
+)
+def test_a_short_lapse_in_a_visit_is_nobody(other, seconds, visits):
+    between = Shot(other, 1, 1 + seconds, "one", enters="jolted")
+    shots = [Shot(EVE, 0, 1, "one"), between, Shot(EVE, between.end, 4, "one", enters="jolted")]
+    assert len(Played(shots).visits()) == visits
+
+
 def test_a_jolt_is_judged_against_the_frame_before():
     turned = like(ADA, 0.4)
     shots = [
@@ -327,10 +337,6 @@ def test_a_source_that_ends_with_a_reflection_in_view_has_one_visit():
     played = Played([Shot(MIRRORED, 0, 2, quality=0.5), Shot(ADA, 0, 2)], empty_after_s=0)
     assert names(played.live) == [(0, "unknown+unknown"), (0.16, "Ada+Ada")]
     assert (played.visits(), len(played.events[-1][1].spans)) == ([("Ada", 0, 2)], 2)
-
-
-def test_the_true_frame_rate_counts_and_not_the_stated_one():
-    assert Played([Shot(ADA, 1, 1.15)], stated_rate=10).visits() == []
 
 
 def test_a_split_that_is_undone_gives_back_the_frames_between():

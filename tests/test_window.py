@@ -8,10 +8,10 @@ import pytest
 from media import CORNERS, card, corners_of
 from servers import Display, wait_until
 
-from stream.errors import FacestreamError
+from stream.core.errors import FacestreamError
+from stream.media.photos import read_colour
 from stream.outputs.typing_line import TypingLine
 from stream.outputs.window import save_snapshot
-from stream.photos import read_colour
 
 pytestmark = pytest.mark.timeout(90)
 
@@ -101,7 +101,7 @@ def test_has_display(display):
 
 def test_a_callers_own_window_works_after_importing_our_sources(display):
     program = (
-        "import stream.video.sources, cv2, numpy\n"
+        "import stream.media.sources, cv2, numpy\n"
         "cv2.imshow('own', numpy.zeros((9, 9))); cv2.waitKey(1)"
     )
     run = subprocess.run([sys.executable, "-c", program], env=display.environment, timeout=60)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cascades.cascade import SMALLEST_SIZE, WEAK, Cascade, log_odds
-from cascades.grouping import overlap
+from cascades.grouping import SCORE, overlap
 from cascades.training.examples import Example
-from cascades.training.workers import in_parallel
+from cascades.workers import in_parallel
 
 _ALARMS_A_PICTURE = 0.01
 _LOWEST_BAR = 1.0
@@ -25,7 +25,7 @@ def calibrate(cascade: Cascade, backgrounds: Sequence[np.ndarray]) -> Cascade:
     """Scans at half the usual size and in four mirrorings, for more alarms to judge by."""
     views = [view for each in backgrounds for view in _mirrorings(each)]
     alarms = np.concatenate(in_parallel(lambda view: cascade.detect(view, 20, WEAK), views))
-    odds = np.sort(log_odds(alarms[:, 4]))[::-1] + cascade.bar
+    odds = np.sort(log_odds(alarms[:, SCORE]))[::-1] + cascade.bar
     allowed = int(_ALARMS_A_PICTURE * len(views))
     bar = odds[allowed] + 0.01 if len(odds) > allowed else _LOWEST_BAR
     return cascade._replace(bar=max(float(bar), _LOWEST_BAR))

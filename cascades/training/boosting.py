@@ -7,7 +7,7 @@ import numpy as np
 from cascades.jit import kernel
 from cascades.scanner import MAX_LEAF, Trees
 from cascades.training.features import FeaturePool
-from cascades.training.workers import in_parallel
+from cascades.workers import in_parallel
 
 _LEAF_UNIT = 40
 _SHRINKAGE = 0.5

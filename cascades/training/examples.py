@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cascades.training.chances import Chances
+from cascades.chances import Chances
 from cascades.training.spots import Bank, Spots
 
 _KEPT_CONTEXT = 2.4

@@ -14,7 +14,7 @@ from cascades.training.boosting import Windows
 from cascades.training.degrade import degrade, obstruct
 from cascades.training.examples import Material
 from cascades.training.spots import Spots
-from cascades.training.workers import seeded_in_parallel
+from cascades.workers import seeded_in_parallel
 
 _SCENE = 160
 _SCENES_A_TASK = 50

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cascades.backprop import Loss, fit, new_network
 from cascades.cascade import CONTEXT, SHIFT_UNIT, apply_outputs
+from cascades.chances import Chances
 from cascades.network import CHANNEL_BLOCK, Network
 from cascades.patches import standardise
-from cascades.training.backprop import Loss, fit, new_network
-from cascades.training.chances import Chances
 from cascades.training.degrade import degrade, obstruct
 from cascades.training.examples import Material
 from cascades.training.spots import Spots
-from cascades.training.workers import in_parallel
+from cascades.workers import in_parallel
 
 _OBJECTS, _PARTS, _SCENERY, _ALARMS = 48, 8, 8, 64
 

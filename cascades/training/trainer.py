@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from cascades.backprop import falling_rates
 from cascades.cascade import KIND, Cascade, trees_from_arrays, trees_to_arrays
 from cascades.errors import CascadeError
 from cascades.network import Network
@@ -15,11 +16,10 @@ from cascades.scanner import MAX_TREES, Trees
 from cascades.storage import check_replaceable, read_model, write_model
 from cascades.training import mining, refiners
 from cascades.training.assessment import Assessment, assess, calibrate
-from cascades.training.backprop import falling_rates
 from cascades.training.boosting import Booster
 from cascades.training.examples import Example, Material
 from cascades.training.features import FeaturePool, plane_recipes
-from cascades.training.settings import Settings
+from cascades.training.plan import TrainingPlan
 from cascades.training.spots import Spots
 
 Item = TypeVar("Item")
@@ -39,7 +39,7 @@ def train_cascade(
     objects: Sequence[Example],
     backgrounds: Sequence[np.ndarray],
     output: Path,
-    settings: Settings,
+    plan: TrainingPlan,
     on_progress: Callable[[str, float], None] = lambda stage, share_done: None,
 ) -> tuple[Cascade, Assessment]:
     """Writes the cascade to `output`, and says how it does on examples that it never saw."""
@@ -48,12 +48,14 @@ def train_cascade(
             raise CascadeError(f"training needs at least {MIN_EXAMPLES} {what}, not {len(given)}")
     check_replaceable(output, KIND)
     material = Material(
-        _all_but(objects, (0,)), _all_but(backgrounds, (0, 1)), settings.tilt, settings.mirror
+        _all_but(objects, (0,)), _all_but(backgrounds, (0, 1)), plan.tilt, plan.mirror
     )
-    fingerprint = hashlib.sha256(repr(settings).encode())
+    # Stored checkpoints hold a digest of this very text.
+    choices = ", ".join(f"{name}={value!r}" for name, value in plan._asdict().items())
+    fingerprint = hashlib.sha256(f"Settings({choices})".encode())
     for array in (*(part for each in objects for part in each), *backgrounds):
         fingerprint.update(array.tobytes())
-    training = _Training(material, settings, Path(f"{output}.partial"), fingerprint.hexdigest())
+    training = _Training(material, plan, Path(f"{output}.partial"), fingerprint.hexdigest())
     training.on_progress = on_progress
 
     trees = training.grow_trees()
@@ -81,9 +83,9 @@ class _Training:
     on_progress: Callable[[str, float], None]
 
     def __init__(
-        self, material: Material, settings: Settings, checkpoint: Path, fingerprint: str
+        self, material: Material, plan: TrainingPlan, checkpoint: Path, fingerprint: str
     ) -> None:
-        self.material, self.settings, self.checkpoint = material, settings, checkpoint
+        self.material, self.plan, self.checkpoint = material, plan, checkpoint
         self.state = {"fingerprint": np.array(fingerprint)}
         if checkpoint.exists():
             saved: dict[str, np.ndarray] = read_model(checkpoint, "checkpoint", dict)
@@ -100,10 +102,10 @@ class _Training:
         write_model(self.checkpoint, "checkpoint", self.state)
 
     def _rng(self, *stage: int) -> np.random.Generator:
-        return np.random.default_rng([self.settings.seed, *stage])
+        return np.random.default_rng([self.plan.seed, *stage])
 
     def _scaled(self, count: int, least: int) -> int:
-        return max(round(count * self.settings.effort), least)
+        return max(round(count * self.plan.effort), least)
 
     def _report(self, phase: str, share: float, text: str) -> None:
         start, end = _PHASES[phase]
@@ -113,7 +115,7 @@ class _Training:
         aspect = np.clip(self.material.aspect, 1 / 16, 16)
         height = round(np.sqrt(_OBJECT_AREA / aspect))
         cells = max(round(height * aspect), 2), height
-        recipes = plane_recipes(cells, self.settings.features == "channels")
+        recipes = plane_recipes(cells, self.plan.features == "channels")
         empty = dict.fromkeys(Trees._fields, np.empty(0))
         return trees_from_arrays(empty | {"object_cells": np.array(cells), "recipes": recipes})
 
@@ -121,8 +123,8 @@ class _Training:
         trees = trees_from_arrays(self.state) if "floors" in self.state else self._no_trees()
         if "screen.rounds" in self.state:
             return trees
-        material, settings = self.material, self.settings
-        pool = FeaturePool(trees.recipes, trees.window, settings.features == "channels")
+        material, plan = self.material, self.plan
+        pool = FeaturePool(trees.recipes, trees.window, plan.features == "channels")
         count = min(self._scaled(_WINDOWS, 2000), 2 * _WINDOWS)
         while True:
             grown = len(trees.floors)
@@ -143,7 +145,7 @@ class _Training:
             stage, end = next((n, end) for n, end in enumerate(_STAGE_ENDS, 1) if end > grown)
             for tree in range(grown + 1, end + 1):
                 # Misses are spent early, where rejecting a window saves the most time.
-                spent = 0.9 * (1 - settings.min_hit_rate) * np.log1p(tree) / np.log1p(MAX_TREES)
+                spent = 0.9 * (1 - plan.min_hit_rate) * np.log1p(tree) / np.log1p(MAX_TREES)
                 booster.add_tree(round((1 - spent) * len(objects.sums) / hit_rate), rng)
                 hits = hit_rate * len(booster.alive[0]) / len(objects.sums)
                 alarms = false_alarm * len(booster.alive[1]) / len(others.sums)
@@ -156,7 +158,7 @@ class _Training:
             self._save(trees_to_arrays(trees))
 
     def _finished(self, grown: int, false_alarm: float, negatives: int) -> bool:
-        goal = self.settings.max_false_alarm
+        goal = self.plan.max_false_alarm
         if grown and negatives < _TOO_FEW_NEGATIVES:
             log.warning(
                 f"ran out of negatives after {grown} trees: only {negatives} background windows "

@@ -1,12 +1,13 @@
 """The `facestream` command. Commands import what they need when called, to keep `--help` quick."""
 
+import io
 import logging
 import sys
 
 from cascades.errors import CascadeError
 from stream.cli.app import app
-from stream.errors import FacestreamError
-from stream.outputs.cells import printable
+from stream.core.cells import printable
+from stream.core.errors import FacestreamError
 
 _OPENCV_LIBRARIES = ("libGL", "libglib", "libgthread", "libxcb")
 
@@ -19,7 +20,22 @@ class _Messages(logging.Handler):
         print(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
+class _ForgivingFile(io.FileIO):
+    """Standard error on a full disk loses its messages, and ends nothing."""
+
+    def write(self, text: bytes) -> int:  # type: ignore[override]
+        try:
+            return super().write(text)
+        except OSError:
+            return len(text)
+
+
 def main() -> None:
+    if sys.stderr and not sys.stderr.isatty():
+        file = _ForgivingFile(sys.stderr.fileno(), "w", closefd=False)
+        sys.stderr = io.TextIOWrapper(
+            file, sys.stderr.encoding, "backslashreplace", write_through=True
+        )
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     for package in ("stream", "cascades"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -2,7 +2,7 @@
 
 import typer
 
-from stream.cli import cameras, demo, method, people, photos, report, run, strangers, train
+from stream.cli import cameras, demo, export, figures, people, photos, report, run, strangers, train
 
 app = typer.Typer(
     help="Tells who is on camera. Try `facestream demo`.",
@@ -21,12 +21,13 @@ for command in (
     people.evaluate,
     strangers.strangers,
     report.report,
+    export.export,
     cameras.cameras,
     train.train_cascade,
     train.train_aligner,
     train.train_recogniser,
-    method.eigenfaces,
-    method.segment,
+    figures.eigenfaces,
+    figures.segment,
 ):
     app.command()(command)
 app.add_typer(people.app, name="people")

@@ -5,6 +5,6 @@ import typer
 
 def demo() -> None:
     """Enrol the sample people and label the sample video, in ./facestream-demo/."""
-    from stream.demo import run_demo
+    from stream.figures.demo import run_demo
 
     typer.echo(run_demo())

@@ -6,8 +6,8 @@ import typer
 from typer import Argument, Option
 
 from stream.cli import options
-from stream.errors import FacestreamError
-from stream.settings import FALSE_ACCEPT, Settings
+from stream.core.errors import FacestreamError
+from stream.core.settings import FALSE_ACCEPT, Settings
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -23,20 +23,23 @@ def enrol(
         list[int] | None, Option(metavar="N", help="Enrol the sightings of unknown-N.")
     ] = None,
     sightings: Annotated[str, Option(metavar="DIR", help="Where those are.")] = "sightings",
+    cascade: options.CascadeFile = None,
+    aligner: options.AlignerFile = None,
     recogniser: options.RecogniserFile = None,
 ) -> None:
     """Add people to the gallery."""
     if bool(paths) == bool(stranger) or (stranger and not name):
         raise FacestreamError("give photos, folders, videos or a camera; or --stranger and --name")
-    from stream import enrolment
-    from stream.gallery import Gallery
-    from stream.strangers.review import enrol_strangers
+    from stream.people import enrolment
+    from stream.people.review import enrol_strangers
+    from stream.store.gallery import Gallery
 
     opened = Gallery(gallery, recogniser)
     if stranger and name:
         added = {name: enrol_strangers(sightings, stranger, name, opened)}
     else:
-        added = enrolment.enrol(*paths or (), name=name, gallery=opened)
+        settings = Settings(cascade=cascade, aligner=aligner)
+        added = enrolment.enrol(*paths or (), name=name, gallery=opened, settings=settings)
     for person, faces in added.items():
         typer.echo(f"Enrolled {person} from {faces} face(s)")
     typer.echo(f"{opened.path} holds {len(opened.people())} in all")
@@ -44,16 +47,16 @@ def enrol(
 
 @app.callback(invoke_without_command=True)
 def people(context: typer.Context, gallery: options.GalleryFile = None) -> None:
-    """List, rename or remove enrolled people."""
+    """List, rename, remove or forget enrolled people."""
     context.obj = gallery
     if context.invoked_subcommand is None:
         list_people(context)
 
 
-def _gallery(context: typer.Context, path: str | None):  # type: ignore[no-untyped-def]
-    from stream.gallery import Gallery
+def _gallery(context: typer.Context, path: str | None, recogniser: str | None = None):  # type: ignore[no-untyped-def]
+    from stream.store.gallery import Gallery
 
-    return Gallery(context.obj if path is None or _from_environment(context) else path)
+    return Gallery(context.obj if path is None or _from_environment(context) else path, recogniser)
 
 
 def _from_environment(context: typer.Context) -> bool:
@@ -81,7 +84,32 @@ def rename(
 def remove(context: typer.Context, names: list[str], gallery: options.GalleryFile = None) -> None:
     """Erase people from the gallery."""
     _gallery(context, gallery).remove(*names)
-    typer.echo(f"Removed {', '.join(names)}")
+    typer.echo(f"Removed {', '.join(names)} from the gallery")
+    typer.echo(
+        "Logs still hold their visits, and folders of sightings their faces. To remove those: "
+        "facestream people forget NAME --log CSV --sightings DIR"
+    )
+
+
+@app.command()
+def forget(
+    context: typer.Context,
+    names: list[str],
+    log: Annotated[list[str] | None, Option(metavar="CSV", help="A log; may be repeated.")] = None,
+    sightings: Annotated[
+        list[str] | None, Option(metavar="DIR", help="A folder of sightings; may be repeated.")
+    ] = None,
+    gallery: options.GalleryFile = None,
+    recogniser: options.RecogniserFile = None,
+) -> None:
+    """Erase people from the gallery, and from these logs and sightings."""
+    from stream.people import forgetting
+
+    opened = _gallery(context, gallery, recogniser)
+    for name in names:
+        typer.echo("\n".join(forgetting.forget(name, opened, log or (), sightings or ())))
+    others = ["other logs" if log else "logs", "other sightings" if sightings else "sightings"]
+    typer.echo(f"Not touched: {', '.join(others)}, frames CSVs, videos, snapshots and reports.")
 
 
 def evaluate(
@@ -91,10 +119,12 @@ def evaluate(
     ] = "evaluation",
     compare: Annotated[bool, Option("--compare", help="Beside the classic methods.")] = False,
     false_accept: options.FalseAccept = FALSE_ACCEPT,
+    cascade: options.CascadeFile = None,
+    aligner: options.AlignerFile = None,
     recogniser: options.RecogniserFile = None,
 ) -> None:
     """Measure how well your own people are told apart, and from strangers."""
     from stream.evaluation.summary import evaluate_folder
 
-    rate = Settings(false_accept=false_accept).false_accept
-    typer.echo(evaluate_folder(folder, output, compare, rate, recogniser))
+    settings = Settings(false_accept=false_accept, cascade=cascade, aligner=aligner)
+    typer.echo(evaluate_folder(folder, output, compare, settings, recogniser))

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from stream.cli import options
-from stream.settings import FALSE_ACCEPT, MIN_SIZE, Settings
+from stream.core.settings import FALSE_ACCEPT, MIN_SIZE, Settings
 
 Paths = Annotated[list[str], Argument(metavar="PATH...", help="Photos, or folders of them.")]
 Csv = Annotated[str, Option(metavar="FILE", help="Gets a row for each face.")]
@@ -19,7 +19,7 @@ def detect(
     cascade: options.CascadeFile = None,
 ) -> None:
     """Find the faces in photos."""
-    from stream.photo_jobs import detect_to_csv
+    from stream.outputs.photo_tables import detect_to_csv
 
     detect_to_csv(paths, csv, Settings(min_size, cascade=cascade), weak)
 
@@ -35,8 +35,8 @@ def identify(
     recogniser: options.RecogniserFile = None,
 ) -> None:
     """Name the faces in photos."""
-    from stream.gallery import Gallery
-    from stream.photo_jobs import identify_to_csv
+    from stream.outputs.photo_tables import identify_to_csv
+    from stream.store.gallery import Gallery
 
     settings = Settings(min_size, false_accept, cascade=cascade, aligner=aligner)
     identify_to_csv(paths, csv, Gallery(gallery, recogniser), settings)

@@ -17,7 +17,7 @@ def report(
     ] = None,
 ) -> None:
     """Write a visit log as one HTML page: who came, when, and for how long."""
-    from stream.outputs.report.page import write_report
+    from stream.answers.report.page import write_report
 
     write_report(log, output, sightings, day_first)
     typer.echo(f"Wrote {output}")

@@ -1,15 +1,21 @@
 """The command that watches cameras and recordings."""
 
+from __future__ import annotations
+
+import os
 import re
 import sys
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from stream.cli import options
-from stream.settings import FALSE_ACCEPT, MIN_SIZE, SCAN_INTERVAL_S, Settings
+from stream.core.settings import FALSE_ACCEPT, MIN_SIZE, SCAN_INTERVAL_S, Settings
+
+if TYPE_CHECKING:
+    from stream.running import Camera
 
 
 class Blur(StrEnum):
@@ -25,9 +31,20 @@ def _camera_size(text: str | None) -> tuple[int, int] | None:
     return int(size[1]), int(size[2])
 
 
+def _named_camera(source: str) -> str | Camera:
+    from stream.media.sources import is_live
+    from stream.running import Camera
+
+    named = re.fullmatch(r"([\w .-]+)=(.+)", source, re.DOTALL)
+    if named and is_live(named[2]) and not os.path.exists(source):
+        return Camera(named[2], named[1])
+    return source
+
+
 def run(
     sources: Annotated[
-        list[str], Argument(metavar="SOURCE...", help="Cameras (0), streams, files or folders.")
+        list[str],
+        Argument(metavar="SOURCE...", help="Cameras (0 or door=0), streams, files or folders."),
     ],
     gallery: options.GalleryFile = None,
     log: Annotated[str, Option(metavar="CSV", help="Gets a row for each visit.")] = "visits.csv",
@@ -47,11 +64,15 @@ def run(
     sightings: Annotated[
         str | None, Option(metavar="DIR", help="Keep a face of each visit, and number strangers.")
     ] = None,
-    keep_days: Annotated[float, Option(min=0, metavar="N", help="How long to keep them.")] = 30,
+    keep_days: Annotated[
+        float | None,
+        Option(min=0, metavar="N", help="How long to keep them; 30 until it is given."),
+    ] = None,
     size: Annotated[str | None, Option(metavar="WxH", help="Ask a camera for this size.")] = None,
     rate: Annotated[
         float | None, Option(min=0.01, metavar="FPS", help="Ask a camera for this rate.")
     ] = None,
+    wait: Annotated[bool, Option("--wait", help="Keep trying a camera that is down.")] = False,
     redo: Annotated[bool, Option("--redo", help="Replace the rows of logged recordings.")] = False,
     workers: Annotated[
         int | None, Option(min=1, metavar="N", help="Cores for a folder; all by default.")
@@ -66,11 +87,11 @@ def run(
     """Name the people in front of cameras or in recordings, and log their visits."""
     settings = Settings(min_size, false_accept, scan_interval, bool(blur), cascade, aligner)
     camera_size = _camera_size(size)
-    from stream.gallery import Gallery
     from stream.running import Job, run_job
+    from stream.store.gallery import Gallery
 
     job = Job(
-        sources,
+        [_named_camera(source) for source in sources],
         log=log,
         frames=frames,
         output=output,
@@ -83,6 +104,7 @@ def run(
         keep_days=keep_days,
         size=camera_size,
         rate=rate,
+        wait=wait,
         redo=redo,
         workers=workers,
         cluster=cluster,

@@ -20,12 +20,12 @@ def strangers(
     recogniser: options.RecogniserFile = None,
 ) -> None:
     """Group the strangers who were seen, and draw a contact sheet of each."""
-    from stream.gallery import Gallery
-    from stream.strangers.review import group_strangers, mark_wrong, write_sheets
-    from stream.strangers.store import Store
+    from stream.people.review import group_strangers, mark_wrong, write_sheets
+    from stream.store.gallery import Gallery
+    from stream.store.sightings import SightingsFolder
 
     opened = Gallery(gallery, recogniser)
-    store = Store(folder or sightings, opened.recogniser)
+    store = SightingsFolder(folder or sightings, opened.recogniser)
     for visit in not_this_person or ():
         wrong, name = mark_wrong(store.folder, visit, opened)
         typer.echo(f"Noted that {visit} is not {wrong}; it is now {name}")

@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from cascades.training.settings import Settings
+from cascades.training.plan import TrainingPlan
 
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The model to write.")]
 Effort = Annotated[float, Option(min=0.001, max=10, help="Scales the time spent training.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same model.")]
-_DEFAULT = Settings()
+_DEFAULT = TrainingPlan()
 
 
 class HaarFeatures(StrEnum):
@@ -20,11 +20,7 @@ class HaarFeatures(StrEnum):
     haar = "haar"
 
 
-class FaceFeatures(StrEnum):
-    learned = "learned"
-    histograms = "histograms"
-    morphology = "morphology"
-    pixels = "pixels"
+_FACE_FEATURES = ("learned", "histograms", "morphology", "pixels")
 
 
 def train_cascade(
@@ -50,8 +46,8 @@ def train_cascade(
     """Train a detector for any object. If interrupted, run the same command to resume."""
     from stream.training.jobs import cascade_job
 
-    settings = Settings(features.value, min_hit_rate, max_false_alarm, tilt, mirror, effort, seed)
-    typer.echo(cascade_job(objects, backgrounds, output, settings))
+    plan = TrainingPlan(features.value, min_hit_rate, max_false_alarm, tilt, mirror, effort, seed)
+    typer.echo(cascade_job(objects, backgrounds, output, plan))
 
 
 def train_aligner(
@@ -69,7 +65,10 @@ def train_aligner(
 def train_recogniser(
     people: Annotated[list[str], Argument(metavar="DIR...", help="A folder for each person.")],
     output: Output = Path("recogniser.npz"),
-    features: Annotated[FaceFeatures, Option(help="What describes a face.")] = FaceFeatures.learned,
+    features: Annotated[
+        str,
+        Option(metavar="KIND", help=f"{', '.join(_FACE_FEATURES)}, or your own MODEL.onnx."),
+    ] = "learned",
     filter_passes: Annotated[
         float, Option(min=0, help="Learn new filters, with PyTorch; 0 keeps the shipped ones.")
     ] = 0,
@@ -84,7 +83,10 @@ def train_recogniser(
     seed: Seed = 0,
 ) -> None:
     """Fit the features and the PCA+LDA projection to a set of people."""
+    if features not in _FACE_FEATURES and not features.lower().endswith(".onnx"):
+        kinds = f"{', '.join(_FACE_FEATURES)} or an .onnx file"
+        raise typer.BadParameter(f"{features!r} is not {kinds}", param_hint="--features")
     from stream.training.jobs import recogniser_job
 
     cameras = same_camera or []
-    typer.echo(recogniser_job(people, varied, cameras, output, features.value, filter_passes, seed))
+    typer.echo(recogniser_job(people, varied, cameras, output, features, filter_passes, seed))

@@ -15,6 +15,8 @@ from stream.maths.pca import fit_pca
 
 _EIGENFACES = 49
 _MOST_COMPONENTS = 150
+_SOMEONE_ELSE = 0.3
+"""These methods have no calibration, so all start their MLP from this cosine."""
 
 Pair = tuple[np.ndarray, np.ndarray]
 Guess = Callable[[np.ndarray, np.ndarray, np.ndarray], Pair]
@@ -82,7 +84,9 @@ def _fisherfaces(rows: np.ndarray, labels: np.ndarray, tests: np.ndarray) -> Pai
 def _mlp(rows: np.ndarray, labels: np.ndarray, tests: np.ndarray) -> Pair:
     """These methods know no strangers, so random directions stand for "someone else"."""
     anyone = unit(np.random.default_rng(0).standard_normal((500, rows.shape[1])))
-    network = train_mlp(Labelled(rows, labels), Labelled(rows[:0], labels[:0]), anyone)
+    network = train_mlp(
+        Labelled(rows, labels), Labelled(rows[:0], labels[:0]), anyone, _SOMEONE_ELSE
+    )
     outputs = network(tests.astype(np.float32))[:, : labels.max() + 2]
     return outputs[:, :-1].argmax(axis=1), outputs[:, :-1].max(axis=1) - outputs[:, -1]
 

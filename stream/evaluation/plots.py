@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from stream.evaluation.trials import Trials
 
 _MOST_PEOPLE = 40
+"""As many names as stay legible on an axis."""
 
 
 def roc_plot(results: Mapping[str, Trials]) -> bytes:

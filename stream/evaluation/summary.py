@@ -5,21 +5,22 @@ from pathlib import Path
 
 import numpy as np
 
-from stream.enrolment import MEDIA_SUFFIXES, take_portraits
-from stream.errors import FacestreamError
+from stream.core.cells import printable
+from stream.core.errors import FacestreamError
+from stream.core.safe_files import replace_file, writing
+from stream.core.settings import Settings
 from stream.evaluation.methods import classic_methods, default_method
 from stream.evaluation.plots import confusion_plot, roc_plot
 from stream.evaluation.trials import Trials, cross_validate
 from stream.faces.recogniser import Recogniser
 from stream.faces.vectors import templates
-from stream.gallery import MOST_PEOPLE
-from stream.outputs.cells import printable
-from stream.people_folder import files_by_person
-from stream.safe_files import replace_file, writing
+from stream.people.enrolment import MEDIA_SUFFIXES, take_portraits
+from stream.people.folders import files_by_person
+from stream.store.gallery import MOST_PEOPLE
 
 
 def evaluate_folder(
-    folder: str, output: str, compare: bool, false_accept: float, recogniser_file: str | None = None
+    folder: str, output: str, compare: bool, settings: Settings, recogniser_file: str | None = None
 ) -> str:
     recogniser, by_person = (
         Recogniser.load(recogniser_file),
@@ -30,7 +31,9 @@ def evaluate_folder(
     with writing(output):
         Path(output).mkdir(parents=True, exist_ok=True)
     # A copy of a photo would sit on both sides of a fold.
-    unique = {each.crops.tobytes(): each for each in take_portraits(by_person, recogniser)}
+    unique = {
+        each.crops.tobytes(): each for each in take_portraits(by_person, recogniser, settings)
+    }
     files = [each.crops for each in unique.values()]
     names, people = np.unique([each.name for each in unique.values()], return_inverse=True)
     if len(names) < 2:
@@ -41,7 +44,7 @@ def evaluate_folder(
 
     methods = [*(classic_methods() if compare else []), default_method(recogniser)]
     results = {method.name: cross_validate(method, files, people, True) for method in methods}
-    threshold, default = 1 - false_accept, results["default"]
+    threshold, default = 1 - settings.false_accept, results["default"]
     plots = {"roc.png": roc_plot(results)} if has_second_photos else {}
     plots["confusion.png"] = confusion_plot(default, names.tolist(), threshold)
     for name, png in plots.items():
@@ -53,7 +56,7 @@ def evaluate_folder(
         f"{len(names)} people, {len(files)} photos and clips; {skipped} unusable or copies",
         "",
     ]
-    lines += _rates(default, false_accept)
+    lines += _rates(default, settings.false_accept)
     if not has_second_photos:
         lines.append("  How often people get their own name takes a second photo of them.")
     labels = np.repeat(people, list(map(len, files)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from cascades.storage import read_model, write_model
 SHIPPED_ALIGNER = Path(__file__).with_name("models") / "aligner.npz"
 KIND = "aligner"
 CONTEXT = 1.25
+"""How much wider than the box the network's patch is."""
 POINT_UNIT = 0.1
 """The network gives each point's offset from MEAN_POINTS in this share of the box."""
 MEAN_POINTS = np.array([(-0.2, -0.19), (0.2, -0.19), (0, 0.04), (-0.16, 0.235), (0.16, 0.235)])
@@ -30,6 +32,8 @@ class Landmarks(NamedTuple):
 
 class Aligner(NamedTuple):
     network: Network
+    typical_doubt: float = 0.03
+    """Its doubt about a clear face. More than this lowers a face's quality."""
 
     def __call__(self, pyramid: Pyramid, boxes: np.ndarray) -> Landmarks:
         """Looks twice: at each box, then at the face set upright by the first look."""
@@ -41,11 +45,16 @@ class Aligner(NamedTuple):
         return Landmarks(points, outputs[:, 10] * POINT_UNIT)
 
     def save(self, path: str | Path) -> None:
-        write_model(path, KIND, self.network.to_arrays("points"))
+        doubt = {"typical_doubt": np.array([self.typical_doubt])}
+        write_model(path, KIND, self.network.to_arrays("points") | doubt)
 
     @staticmethod
     def load(path: str | Path = SHIPPED_ALIGNER) -> Aligner:
-        return read_model(path, KIND, lambda arrays: Aligner(Network.from_arrays(arrays, "points")))
+        def build(arrays: Mapping[str, np.ndarray]) -> Aligner:
+            doubt = map(float, arrays.get("typical_doubt", ()))
+            return Aligner(Network.from_arrays(arrays, "points"), *doubt)
+
+        return read_model(path, KIND, build)
 
 
 @kernel

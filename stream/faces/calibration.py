@@ -18,7 +18,41 @@ _WITHOUT_A_CAMERA = 0.04
 _CAUTION = 0.7
 """What a camera adds to that, it adds more to some faces, so this share is counted again."""
 _MOST_FACES_COMPARED = 300
+"""Enough for a steady mean and spread, in a few milliseconds."""
 _ONE_SPREAD_BELOW = 0.16
+"""The share of a normal distribution that lies more than one spread under its mean."""
+
+
+class Bars(NamedTuple):
+    """Cosines that mean something for one recogniser."""
+
+    unlike: float
+    """Under this, a photo is probably not of the person whose other photos it is held against."""
+    someone_else: float
+    """Under this, two faces are different people far more often than not."""
+    same_clip: float
+    """Over this, two faces in one clip are one person."""
+    look_alike: float
+    """Over this, two enrolled people may be one."""
+    many_occasions: float
+    """A person whose faces average under this has a template that carries no one camera."""
+    one_sitting: float
+    """A person whose faces average over this was enrolled from one occasion."""
+    better_claim: float
+    """The lead that a face needs, to take a name from the one that has it."""
+
+    @staticmethod
+    def for_model(spread: float, hard_mean: float, hard_spread: float, own: float) -> Bars:
+        """`own` is the usual cosine between two photos of one person; the rest are strangers'."""
+        return Bars(
+            unlike=2 * spread,
+            someone_else=3.3 * spread,
+            same_clip=hard_mean + 2.15 * hard_spread,
+            look_alike=hard_mean + 2.5 * hard_spread,
+            many_occasions=own + 0.44 * (1 - own),
+            one_sitting=own + 0.6 * (1 - own),
+            better_claim=spread / 2,
+        )
 
 
 class Calibration(NamedTuple):
@@ -32,6 +66,7 @@ class Calibration(NamedTuple):
     hard_mean: float
     hard_spread: float
     """Between people in front of one poor camera."""
+    bars: Bars
 
     def score(self, standing: float, people: int) -> float:
         """The chance that a stranger matches none of this many people as well."""

@@ -1,20 +1,27 @@
 """Normalises a face to a 112×92 grey crop: eyes and mouth in fixed places, the light evened."""
 
-import numba
 import numpy as np
 
+from cascades.jit import summing_kernel
 from cascades.patches import Pyramid
 from stream.faces.aligner import fit_poses
 
 CROP_SHAPE = (112, 92)
 CROP_POINTS = np.array([(27, 42), (65, 42), (46, 64), (31, 83), (61, 83)], float)
+CROP_BRIGHTNESS = 140.0
+"""The mean of the face in every crop."""
 _FROM_CENTRE = CROP_POINTS - (CROP_SHAPE[1] / 2, CROP_SHAPE[0] / 2)
-_TOP, _BOTTOM, _LEFT, _RIGHT = 28, 96, 16, 76
-"""The part of the crop that is face, whatever the hair and background."""
+# The part of the crop that is face, whatever the hair and background:
+_TOP = 28
+_BOTTOM = 96
+_LEFT = 16
+_RIGHT = 76
 _BLOCK = 4
 """Sharpness is judged on blocks this wide, which average a camera's noise away."""
-_SMEARED, _SHARP = 7.0, 16.0
-"""The detail, in grey levels, of a face that is past recognising, and of an ordinary one."""
+_SMEARED = 7.0
+"""The detail, in grey levels, of a face that is past recognising."""
+_SHARP = 16.0
+"""The same of an ordinary face, in any group of people."""
 
 
 def crop_poses(points: np.ndarray) -> np.ndarray:
@@ -25,7 +32,7 @@ def cut_crops(pyramid: Pyramid, points: np.ndarray) -> np.ndarray:
     return even_light(pyramid.patches(crop_poses(points), CROP_SHAPE))
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+@summing_kernel
 def even_light(patches: np.ndarray) -> np.ndarray:
     """Divides out light that comes from one side, then sets a standard brightness and contrast."""
     crops = np.empty(patches.shape, np.uint8)
@@ -50,12 +57,12 @@ def even_light(patches: np.ndarray) -> np.ndarray:
         contrast = single(34 / (np.sqrt(np.abs(power / area - mean * mean)) + 1))
         for y in range(CROP_SHAPE[0]):
             for x in range(CROP_SHAPE[1]):
-                value = (patch[y, x] * gains[x] - mean) * contrast + single(140.5)
+                value = (patch[y, x] * gains[x] - mean) * contrast + single(CROP_BRIGHTNESS + 0.5)
                 crops[index, y, x] = np.int32(min(max(value, single(0)), single(255)))
     return crops
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+@summing_kernel
 def sharpness(crops: np.ndarray) -> np.ndarray:
     """From 0 for a face that is smeared by motion or out of focus, to 1 for an ordinary one."""
     rows, columns = (_BOTTOM - _TOP) // _BLOCK, (_RIGHT - _LEFT) // _BLOCK

@@ -63,7 +63,7 @@ def _histograms(crop: np.ndarray) -> np.ndarray:
     return np.ravel(histograms).astype(np.float32)
 
 
-_DESIGNED: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+DESIGNED_FEATURES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "pixels": _pixels,
     "morphology": _morphology,
     "histograms": _histograms,
@@ -72,4 +72,4 @@ _DESIGNED: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 def designed_features(kind: str, crops: np.ndarray) -> np.ndarray:
     """Features of any kind but "learned", which come from a network."""
-    return np.array([_DESIGNED[kind](crop) for crop in crops])
+    return np.array([DESIGNED_FEATURES[kind](crop) for crop in crops])

@@ -10,13 +10,19 @@ import numpy as np
 
 from cascades.cascade import FACE_CASCADE, Cascade
 from cascades.patches import Pyramid
-from stream.errors import UnusablePicture, reading_a_model
+from stream.core.errors import UnusablePicture, reading_a_model
 from stream.faces.aligner import SHIPPED_ALIGNER, Aligner
 
 _DOMINANT_AREA = 2.0
+"""A photo is of the face that has this many times the area of any other."""
 _SMALLEST_PORTRAIT = 32
+"""A smaller face is too poor to enrol."""
 _EYE_MARGIN = 0.04
-_TYPICAL_DOUBT = 0.03
+"""In face widths. An eye that is nearer to the picture's edge is probably cut."""
+_FRONTAL_EYES = 0.36
+"""The distance between the eyes, in face widths, from which a face counts as frontal."""
+_FULL_DETAIL = 56
+"""A wider face shows the recogniser nothing more."""
 
 
 class Aligned(NamedTuple):
@@ -53,9 +59,9 @@ class FaceFinder(NamedTuple):
         inner = np.concatenate([eyes, boxes[:, None, :2] + boxes[:, None, 2:4] / 2], axis=1)
         to_edge = np.minimum(inner, (pyramid.width, pyramid.height) - inner).min(axis=(1, 2))
         # A turned head brings the eyes together; blur and cover raise the aligner's doubt.
-        frontal = np.hypot(*(eyes[:, 1] - eyes[:, 0]).T) / (0.36 * sizes)
-        quality = np.minimum(frontal, 1) ** 2 * np.minimum(sizes / 56, 1)
-        quality *= (_TYPICAL_DOUBT / np.maximum(doubt, _TYPICAL_DOUBT)) ** 2
+        frontal = np.hypot(*(eyes[:, 1] - eyes[:, 0]).T) / (_FRONTAL_EYES * sizes)
+        quality = np.minimum(frontal, 1) ** 2 * np.minimum(sizes / _FULL_DETAIL, 1)
+        quality *= (self.aligner.typical_doubt / np.maximum(doubt, self.aligner.typical_doubt)) ** 2
         if not self.finds_faces:
             return Aligned(boxes, points, np.ones(len(boxes), bool), np.zeros(len(boxes)))
         return Aligned(boxes, points, to_edge > _EYE_MARGIN * sizes, quality)

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from cascades.jit import summing_kernel
 from stream.maths.kmeans import fit_kmeans
 
 _MOST_KINDS = 128
+"""More centres level no better."""
 _FACES_A_KIND = 150
 """A centre of fewer faces would stand for particular people, and take those out too."""
 _SHARPNESS = 40.0
@@ -38,7 +39,7 @@ class Leveller(NamedTuple):
         return Leveller(np.zeros((1, dimensions), np.float32))
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+@summing_kernel
 def _level(levelled: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """In place."""
     distances = np.empty(len(centres), np.float32)

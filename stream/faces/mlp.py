@@ -4,24 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cascades.backprop import Loss, falling_rates, fit
+from cascades.chances import Chances
 from cascades.network import Layer, Network, aligned
-from cascades.training.backprop import Loss, falling_rates, fit
-from cascades.training.chances import Chances
 from stream.faces.vectors import templates, unit
 
 SHARPNESS = 20.0
 """At the start, a person's output is their template's cosine times this."""
 
 _STEPS = 240
-_OWN, _STRANGERS, _REFUSED = 80, 40, 8
-"""The rows of each kind in a batch."""
-_START_BAR = 0.3
-"""The cosine under which "someone else" wins at the start."""
+"""More steps name nobody more."""
+_OWN = 80
+"""The rows of a batch that are enrolled people. Strangers are half as many."""
+_STRANGERS = 40
+_REFUSED = 8
 _OTHER_DAY = 3.2
 """The most noise added to a person's face. It leaves a cosine of 0.3, about the least named."""
 _SAME_DAY = 0.5
+"""The same for a refused face, which is to bar only faces very like it."""
 _FREE_UNITS = 16
+"""Hidden units that start out as nobody, for training to make use of."""
 _WIDTH_STEP = 32
+"""Layers are padded to a multiple of this, which the matrix kernel runs fastest."""
 
 
 class Labelled(NamedTuple):
@@ -29,17 +33,17 @@ class Labelled(NamedTuple):
     labels: np.ndarray
 
 
-def train_mlp(own: Labelled, refused: Labelled, strangers: np.ndarray) -> Network:
+def train_mlp(own: Labelled, refused: Labelled, strangers: np.ndarray, start_bar: float) -> Network:
     """Output `n` is for label `n`, and the output after the last label's is for someone else.
 
     `refused` holds faces that the user said are not the labelled person. Each hidden unit starts
     out as one person's template, or as one refused face, so that a few hundred steps of
-    backpropagation are enough.
+    backpropagation are enough. Under a cosine of `start_bar`, "someone else" wins at first.
     """
     rng = np.random.default_rng(0)
     centres = templates(*own)
     people, dimensions = centres.shape
-    network = _start(centres, refused, rng)
+    network = _start(centres, refused, start_bar, rng)
     chances = Chances(1 / np.bincount(own.labels)[own.labels])
 
     def scattered(rows: np.ndarray, most: float, rng: np.random.Generator) -> np.ndarray:
@@ -62,7 +66,9 @@ def train_mlp(own: Labelled, refused: Labelled, strangers: np.ndarray) -> Networ
     return network
 
 
-def _start(centres: np.ndarray, refused: Labelled, rng: np.random.Generator) -> Network:
+def _start(
+    centres: np.ndarray, refused: Labelled, start_bar: float, rng: np.random.Generator
+) -> Network:
     people, dimensions = centres.shape
     known = people + len(refused.labels)
     hidden, outputs = (
@@ -80,7 +86,7 @@ def _start(centres: np.ndarray, refused: Labelled, rng: np.random.Generator) -> 
     resemblance = (refused.embeddings * centres[refused.labels]).sum(axis=1)
     first_bias[people:known] = -SHARPNESS * np.maximum(resemblance, 0.6)
     second[np.arange(people, known), refused.labels] = -4
-    second_bias[people] = SHARPNESS * _START_BAR
+    second_bias[people] = SHARPNESS * start_bar
     layers = [
         Layer(aligned(first.reshape(1, dimensions, 1, hidden)), aligned(first_bias)),
         Layer(aligned(second.reshape(1, 1, hidden, outputs)), aligned(second_bias)),

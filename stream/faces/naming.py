@@ -6,24 +6,22 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from cascades.jit import summing_kernel
 from cascades.network import Network
+from stream.core.results import UNKNOWN
 from stream.faces.calibration import Calibration, Crowd
 from stream.faces.mlp import SHARPNESS, Labelled, train_mlp
 from stream.faces.vectors import templates, unit
 from stream.maths.groups import sum_by_group
-from stream.results import UNKNOWN
 
 PANEL_SIZE = 128
 """The most people that share an MLP. A change to one person trains only that MLP again."""
 _CLEAR_CHOICE = 0.6
 """With a smaller share of the MLP's vote, its doubt lowers the score."""
-_ONE_SITTING = 0.75
-"""The mean cosine between a person's faces above which they are all from one occasion."""
-_MANY_OCCASIONS = 0.65
-"""Under this, they are from so many that their template carries little of any one camera."""
+_LEAST_PRODUCT = -1e6
+"""Below any product with a rounded template."""
 _LEAST_FOR_MANY = 6
 """Three faces, with their mirror images."""
 
@@ -38,16 +36,16 @@ class Panel(NamedTuple):
     many_occasions: np.ndarray
 
     @staticmethod
-    def train(own: Labelled, refused: Labelled | None, strangers: np.ndarray) -> Panel:
+    def train(own: Labelled, refused: Labelled | None, calibration: Calibration) -> Panel:
         """Labels count from 0. A face's mirror image, if given, is the person's next row."""
         refused = refused or Labelled(own.embeddings[:0], own.labels[:0])
         centres, counts = templates(*own), np.bincount(own.labels)
         sums = sum_by_group(own.embeddings, own.labels, len(counts))
         closeness = ((sums * sums).sum(axis=1) - counts) / np.maximum(counts * (counts - 1), 1)
-        one_sitting = (closeness > _ONE_SITTING) & (counts > 2)
-        many_occasions = (closeness < _MANY_OCCASIONS) & (counts >= _LEAST_FOR_MANY)
+        one_sitting = (closeness > calibration.bars.one_sitting) & (counts > 2)
+        many_occasions = (closeness < calibration.bars.many_occasions) & (counts >= _LEAST_FOR_MANY)
         first_faces = [own.embeddings[own.labels == n][:2].sum(axis=0) for n in range(len(counts))]
-        mlp = train_mlp(own, refused, strangers)
+        mlp = train_mlp(own, refused, calibration.strangers, calibration.bars.someone_else)
         return Panel(
             mlp, centres, unit(np.array(first_faces, np.float32)), one_sitting, many_occasions
         )
@@ -96,7 +94,7 @@ class Classifier:
         for number in range(own.labels.max() // PANEL_SIZE + 1):
             rows = own.labels // PANEL_SIZE == number
             theirs = Labelled(own.embeddings[rows], own.labels[rows] % PANEL_SIZE)
-            panels.append(Panel.train(theirs, None, calibration.strangers))
+            panels.append(Panel.train(theirs, None, calibration))
         return Classifier(names, panels, calibration)
 
     def verdict(self, embedding: np.ndarray) -> Verdict:
@@ -122,14 +120,14 @@ class Classifier:
         return start + choice, 1 / (odds + math.exp(-SHARPNESS * lead * self._step))
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@summing_kernel
 def _nearest_panel(
     rounded: np.ndarray, starts: np.ndarray, embedding: np.ndarray
 ) -> tuple[int, float]:
     """The panel with the largest product, and its lead over the next."""
-    nearest, first, second = 0, -np.inf, -np.inf
+    nearest, first, second = 0, _LEAST_PRODUCT, _LEAST_PRODUCT
     for panel in range(len(starts) - 1):
-        best = -np.inf
+        best = _LEAST_PRODUCT
         for template in rounded[starts[panel] : starts[panel + 1]]:
             product = np.float32(0)
             for axis in range(len(embedding)):

@@ -3,39 +3,68 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cascades.network import Network
 from cascades.storage import read_model, write_model
-from stream.errors import reading_a_model
-from stream.faces.calibration import Calibration
+from stream.core.errors import check_type, reading_a_model
+from stream.core.safe_files import StrPath
+from stream.faces.calibration import Bars, Calibration
 from stream.faces.crops import CROP_SHAPE
 from stream.faces.features import designed_features, network_input
 from stream.faces.levelling import Leveller
+from stream.faces.onnx_features import OnnxFeatures
 from stream.faces.vectors import unit
 
 SHIPPED_RECOGNISER = Path(__file__).with_name("models") / "recogniser.npz"
 KIND = "recogniser"
 FORMAT_VERSION = 2
+TYPICAL_OWN_COSINE = 0.4
+"""Between two photos of one person, where a model has not measured it."""
 _BATCH = 256
+"""Crops described at a time, which bounds the memory."""
 
 
 @dataclass(frozen=True, eq=False)
 class Describer:
     kind: str
-    network: Network | None = None
+    network: Network | OnnxFeatures | None = None
 
     def __call__(self, crops: np.ndarray) -> np.ndarray:
         if crops.shape[1:] != CROP_SHAPE or crops.dtype != np.uint8:
             raise ValueError(f"expected uint8 crops of 112×92, not {crops.dtype} {crops.shape}")
         if self.network is None:
             return unit(designed_features(self.kind, crops))
-        return unit(self.network(network_input(np.ascontiguousarray(crops))))
+        crops = np.ascontiguousarray(crops)
+        return unit(self.network(network_input(crops) if self.kind == "learned" else crops))
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {"features": np.array(self.kind)}
+        if isinstance(self.network, OnnxFeatures):
+            arrays |= {
+                "onnx": self.network.model,
+                "pixel_range": np.array(self.network.pixel_range),
+            }
+        elif self.network:
+            arrays |= self.network.to_arrays("filters")
+        return arrays
+
+    @staticmethod
+    def from_arrays(arrays: Mapping[str, np.ndarray]) -> Describer:
+        kind = str(arrays["features"])
+        if kind == "onnx":
+            black, white = arrays["pixel_range"].tolist()
+            return Describer(kind, OnnxFeatures(arrays["onnx"], (black, white)))
+        return Describer(
+            kind, Network.from_arrays(arrays, "filters") if kind == "learned" else None
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,28 +124,39 @@ class Recogniser:
 
     @staticmethod
     @reading_a_model()
-    def load(path: str | Path | None = None) -> Recogniser:
-        return read_model(path, KIND, _from_arrays, FORMAT_VERSION) if path else _shipped()
+    def load(path: StrPath | None = None) -> Recogniser:
+        check_type("a recogniser", path, str | os.PathLike | None, "a path")
+        return read_model(Path(path), KIND, _from_arrays, FORMAT_VERSION) if path else _shipped()
 
     def _to_arrays(self) -> dict[str, np.ndarray]:
-        embed, describe = self.embed, self.embed.describe
-        arrays = describe.network.to_arrays("filters") if describe.network else {}
-        arrays |= {"mean": embed.mean, "projection": embed.projection}
-        arrays |= {"features": np.array(describe.kind), "centres": embed.level.centres}
+        embed = self.embed
+        arrays = embed.describe.to_arrays()
+        arrays |= {
+            "mean": embed.mean,
+            "projection": embed.projection,
+            "centres": embed.level.centres,
+        }
         return arrays | {name: np.asarray(v) for name, v in self.calibration._asdict().items()}
 
 
 def _from_arrays(arrays: Mapping[str, np.ndarray]) -> Recogniser:
-    kind = str(arrays["features"])
-    network = Network.from_arrays(arrays, "filters") if kind == "learned" else None
     dimensions = arrays["projection"].shape[1]
-    if arrays["version"] == 1:  # Its calibration was measured without levelling.
+    measures: dict[str, Any] = {
+        name: arrays[name][()] for name in Calibration._fields if name != "bars"
+    }
+    if arrays["version"] == 1:  # It was calibrated without levelling, and holds no bars.
         level = Leveller.that_does_nothing(dimensions)
+        strangers = (measures[name] for name in ("least_spread", "hard_mean", "hard_spread"))
+        spread, hard_mean, hard_spread = map(float, strangers)
+        bars = Bars.for_model(spread, hard_mean, hard_spread, TYPICAL_OWN_COSINE)
     else:
         centres = np.ascontiguousarray(arrays["centres"], np.float32)
-        level = Leveller(centres.reshape(len(centres), dimensions))
-    embed = Embedder(Describer(kind, network), arrays["mean"], arrays["projection"], level)
-    return Recogniser(embed, Calibration._make(arrays[name][()] for name in Calibration._fields))
+        level, bars = (
+            Leveller(centres.reshape(len(centres), dimensions)),
+            Bars(*arrays["bars"].tolist()),
+        )
+    embed = Embedder(Describer.from_arrays(arrays), arrays["mean"], arrays["projection"], level)
+    return Recogniser(embed, Calibration(**measures, bars=bars))
 
 
 @cache

@@ -3,6 +3,7 @@
 import numpy as np
 
 _LARGEST_EXACT_SIZE = 2500
+"""A larger matrix takes many seconds to decompose in full."""
 _SUBSPACE_ITERATIONS = 7
 
 

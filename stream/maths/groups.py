@@ -4,6 +4,7 @@ import numpy as np
 
 _VALUES_AT_A_TIME = 1 << 22
 _ROWS_AT_A_TIME = 1000
+"""These two bound the memory, whatever the number of rows."""
 
 
 def sum_by_group(rows: np.ndarray, groups: np.ndarray, group_count: int) -> np.ndarray:

@@ -8,6 +8,7 @@ from stream.maths.eigen import as_floats
 from stream.maths.groups import sum_by_group
 
 _DISTANCES_AT_A_TIME = 1 << 18
+"""A block that stays in the cache."""
 
 
 class Clusters(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable
 from time import monotonic
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from rich import box
 from rich.console import Console, Group
@@ -13,8 +13,11 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from stream.outputs.cells import printable
-from stream.results import Face, FrameResult, Visit, is_stranger
+from stream.core.cells import printable
+from stream.core.results import Face, Visit, is_stranger
+from stream.media.source import Source
+from stream.outputs.sink import Sink, Step
+from stream.tracking.loop import FrameLoop
 
 _RECENT_VISITS = 8
 
@@ -27,29 +30,44 @@ class Counters(NamedTuple):
     seconds: dict[str, float]
 
 
-class LiveConsole:
-    """Draws from a thread of its own; the frame loop only hands it results."""
+class LiveConsole(Sink):
+    holds_recordings_up = False
+    must_be_whole = False
 
-    def __init__(self, counters: Callable[[], dict[str, Counters]]) -> None:
-        self._counters = counters
+    def __init__(self, running: Callable[[], dict[Source, FrameLoop]]) -> None:
+        self._running = running
         self._history: deque[tuple[float, dict[str, Counters]]] = deque(maxlen=6)
         self._in_view: dict[str, list[Face]] = {}
         self._recent: deque[Visit] = deque(maxlen=_RECENT_VISITS)
+
+    def __str__(self) -> str:
+        return "the live view"
+
+    def wants(self, step: Step) -> bool:
+        """It is drawn only a few times a second, so most frames can pass it by."""
+        shown = [face.name for face in self._in_view.get(step.result.source, ())]
+        return bool(step.result.events) or shown != [face.name for face in step.result.faces]
+
+    def open(self) -> None:
         console = Console(stderr=True)
         self._live = Live(console=console, get_renderable=self._draw, redirect_stdout=False)
-
-    def __enter__(self) -> Self:
         self._live.start()
-        return self
 
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         self._live.stop()
 
-    def write(self, result: FrameResult) -> None:
+    def write(self, step: Step) -> None:
+        result = step.result
         self._in_view[result.source] = result.faces
         for event in result.events:
             if event.kind == "departure":
                 self._recent.appendleft(event.visit)
+
+    def _counters(self) -> dict[str, Counters]:
+        return {
+            source.name: Counters(loop.frames, source.dropped, dict(loop.seconds))
+            for source, loop in self._running().items()
+        }
 
     def _draw(self) -> Group:
         self._history.append((monotonic(), self._counters()))

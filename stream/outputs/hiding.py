@@ -1,15 +1,20 @@
 """Decides which boxes `--blur` hides. When in doubt, it hides."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
 from cascades.grouping import overlap
-from stream.results import Box, FrameResult, is_stranger
+from stream.core.results import Box, Face, is_stranger
 
 Blur = Literal["unknown", "all"]
 _HOLD_S = 1.5
-_SAME_FACE, _TOUCHING = 0.5, 0.001
+"""How long a face stays covered after the detector has lost it."""
+_SAME_FACE = 0.5
+"""The overlap from which two boxes are on one face."""
+_TOUCHING = 0.001
+"""Any overlap at all."""
 _GROWTH_A_SECOND = 0.4
 """A face that the detector has lost may be moving, so its cover grows, in box widths."""
 
@@ -19,15 +24,15 @@ class Hider:
         self._mode = mode
         self._held: list[tuple[Box, float]] = []
 
-    def boxes(self, result: FrameResult, now: float) -> tuple[list[Box], list[Box]]:
+    def boxes(
+        self, faces: list[Face], glimpses: Sequence[Box], now: float
+    ) -> tuple[list[Box], list[Box]]:
         """The boxes to hide, and the named faces that a neighbour's margin should leave clear."""
         shown = [
-            face.box
-            for face in result.faces
-            if self._mode == "unknown" and not is_stranger(face.name)
+            face.box for face in faces if self._mode == "unknown" and not is_stranger(face.name)
         ]
-        hidden = [face.box for face in result.faces if face.box not in shown]
-        hidden += [box for box in result.glimpses if not _among(box, shown + hidden)]
+        hidden = [face.box for face in faces if face.box not in shown]
+        hidden += [box for box in glimpses if not _among(box, shown + hidden)]
         lost = [
             (box, seen)
             for box, seen in self._held

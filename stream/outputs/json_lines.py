@@ -3,12 +3,33 @@
 import json
 import os
 import sys
+from contextlib import suppress
 
-from stream.results import Event
+from stream.core.results import Event
+from stream.core.safe_files import writing
+from stream.outputs.sink import Sink, Step
+
+_STANDARD_OUTPUT = 1
 
 
-def print_event(event: Event) -> None:
-    """A reader that has gone away does not end the run: the log goes on."""
+class JsonLines(Sink):
+    backlog = 100_000
+    holds_recordings_up = False
+
+    def __str__(self) -> str:
+        return "--json"
+
+    def wants(self, step: Step) -> bool:
+        return bool(step.result.events)
+
+    def write(self, step: Step) -> None:
+        """A reader that has gone away, as `head` does, is no error."""
+        with writing("standard output"), suppress(BrokenPipeError):
+            for event in step.result.events:
+                _print(_line(event))
+
+
+def _line(event: Event) -> str:
     visit = event.visit
     record = {
         "event": event.kind,
@@ -22,7 +43,14 @@ def print_event(event: Event) -> None:
         "frames": visit.frames,
         "score": round(visit.score, 4),
     }
-    try:
-        print(json.dumps(record), flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return json.dumps(record) + "\n"
+
+
+def _print(line: str) -> None:
+    """Past Python's buffer: a thread that is stuck holding its lock would abort the exit."""
+    if sys.stdout is not sys.__stdout__:
+        print(line, end="", flush=True)
+        return
+    rest = line.encode()
+    while rest:
+        rest = rest[os.write(_STANDARD_OUTPUT, rest) :]

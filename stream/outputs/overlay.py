@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from stream.core.results import Box, Face, is_stranger
 from stream.outputs.lettering import render_text
-from stream.results import Box, Face, is_stranger
 
 if TYPE_CHECKING:
-    from stream.video.canvas import Canvas
+    from stream.media.canvas import Canvas
 
 Yuv = tuple[int, int, int]
 
@@ -25,8 +25,11 @@ _INK_LUMA = 24
 _PLANE_STEPS = (1, 2, 2)
 
 _HIDING_MARGIN = 0.4
+"""In face widths: enough for the hair and the chin."""
 _HIDING_CELLS = 5
+"""So few averages across a face that nobody can be recognised."""
 _HIDING_LEVEL_STEP = 4
+"""Averages are rounded, so that they cannot be solved for the pixels."""
 
 
 def draw_faces(canvas: Canvas, faces: list[Face]) -> None:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from cascades.errors import CascadeError
-from cascades.tables import Table
-from stream.errors import FacestreamError
-from stream.outputs.cells import text_cell
-from stream.results import Box, Face, FrameResult
-from stream.safe_files import StrPath, cannot_write, writing
+from stream.core.cells import text_cell
+from stream.core.errors import FacestreamError
+from stream.core.results import Box, Face
+from stream.core.safe_files import StrPath, cannot_write, writing
+from stream.core.spreadsheet import Table
 
 if TYPE_CHECKING:
     import numpy as np
@@ -20,14 +21,37 @@ class _FaceCsv:
     columns: ClassVar[tuple[str, ...]]
 
     def __init__(self, path: StrPath) -> None:
-        self.path = path
+        self.path, self._goes_on = path, False
+
+    @classmethod
+    def header(cls) -> str:
+        return ",".join(cls.columns) + "\n"
+
+    def keep_only(self, is_kept: Callable[[bytes], bool]) -> None:
+        """Before opening: these of the file's lines stay, and new rows follow them."""
+        draft = f"{self.path}.draft"
+        with writing(self.path):
+            try:
+                with open(self.path, "rb") as old, open(draft, "wb") as new:
+                    new.write(old.readline())
+                    new.writelines(line for line in old if is_kept(line))
+                os.replace(draft, os.path.realpath(self.path))
+            finally:
+                Path(draft).unlink(missing_ok=True)
+        self._goes_on = True
+
+    def flush(self) -> None:
+        with writing(self.path):
+            self._file.flush()
 
     def __enter__(self) -> Self:
         with writing(self.path):
             self._refuse_other_content()
-            self._file = open(self.path, "w", encoding="utf-8", newline="")
+            self._file = open(
+                self.path, "a" if self._goes_on else "w", encoding="utf-8", newline=""
+            )
             try:
-                self._file.write(",".join(self.columns) + "\n")
+                self._file.write("" if self._goes_on else self.header())
                 self._file.flush()
             except OSError:
                 self._file.close()
@@ -51,7 +75,7 @@ class _FaceCsv:
             head = file.read(4096)
         try:
             is_ours = set(Table(head, self.path, self.columns).columns) <= {"", *self.columns}
-        except CascadeError:
+        except FacestreamError:
             is_ours = False
         if not is_ours:
             raise FacestreamError(
@@ -63,11 +87,7 @@ class _FaceCsv:
 class FramesCsv(_FaceCsv):
     columns = ("source", "frame", "time_s", "track", "name", "score", "x", "y", "w", "h")
 
-    def write(self, result: FrameResult) -> None:
-        if result.frame and result.faces:
-            self.write_faces(result.source, result.frame.index, result.frame.time_s, result.faces)
-
-    def write_faces(self, source: str, index: int, time_s: float, faces: list[Face]) -> None:
+    def write(self, source: str, index: int, time_s: float, faces: list[Face]) -> None:
         place = f"{text_cell(source)},{index},{time_s:.3f}"
         self._write(
             [f"{place},{face.track},{_name_cells(face)},{_box_cells(face.box)}\n" for face in faces]

@@ -24,11 +24,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stream.errors import FacestreamError
+from stream.core.errors import FacestreamError
+from stream.core.private import private_file, private_folder
+from stream.core.safe_files import StrPath, writing
 from stream.outputs.lettering import render_text
 from stream.outputs.typing_line import TypingLine
-from stream.private import private_file, private_folder
-from stream.safe_files import StrPath, writing
 
 Picture = NDArray[np.uint8]
 
@@ -46,6 +46,7 @@ _KEYS = {ord("q"): Key.QUIT, ord(" "): Key.PAUSE, ord("s"): Key.SNAPSHOT, ord("e
 _KEYS |= {ord(chr(code).upper()): key for code, key in _KEYS.items()} | {_ESCAPE: Key.QUIT}
 _LARGEST_SHOWN = (1280, 960)
 _START_TIMEOUT_S = 15
+"""A display that has not answered by then counts as absent."""
 
 
 class _Screen:

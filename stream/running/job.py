@@ -7,13 +7,35 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from stream.errors import FacestreamError
-from stream.safe_files import refuse_to_replace
+from stream.core.errors import FacestreamError, check_type
+from stream.core.safe_files import StrPath, refuse_to_replace
+from stream.core.settings import Settings
+from stream.media.sources import is_live, source_name
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A camera, stream or pipe. What is not given here is as for the whole job."""
+
+    source: str | int
+    name: str | None = None
+    """What the log calls it, in place of its address."""
+    settings: Settings | None = None
+    size: tuple[int, int] | None = None
+    rate: float | None = None
+
+    @property
+    def spec(self) -> str:
+        return str(self.source)
+
+    @property
+    def title(self) -> str:
+        return self.name or source_name(self.spec)
 
 
 @dataclass(frozen=True)
 class Job:
-    sources: Sequence[str]
+    sources: Sequence[StrPath | int | Camera]
     log: str = "visits.csv"
     frames: str | None = None
     output: str | None = None
@@ -23,23 +45,55 @@ class Job:
     console: bool = False
     json: bool = False
     sightings: str | None = None
-    keep_days: float = 30
+    keep_days: float | None = None
+    """None leaves it as the folder of sightings was last told, which is 30 days at first."""
     size: tuple[int, int] | None = None
     rate: float | None = None
     redo: bool = False
     workers: int | None = None
     cluster: str | None = None
+    wait: bool = False
+    """Keep trying a lone camera that is down at the start, as is done with several sources."""
+
+    @property
+    def cameras(self) -> list[Camera]:
+        given = [each if isinstance(each, Camera) else Camera(_spec(each)) for each in self.sources]
+        return [camera for camera in given if _is_camera(camera.spec)]
+
+    @property
+    def paths(self) -> list[str]:
+        """The recordings, and folders of them."""
+        specs = [each.spec if isinstance(each, Camera) else _spec(each) for each in self.sources]
+        return [spec for spec in specs if not _is_camera(spec)]
 
     @property
     def is_archive(self) -> bool:
-        return bool(self.cluster or self.redo) or any(map(os.path.isdir, self.sources))
+        """Whether its recordings are read in other processes, and only if the log lacks them."""
+        return bool(self.cluster or (self.redo and not self.output)) or any(
+            map(os.path.isdir, self.paths)
+        )
 
-    def check(self, *inputs: str | os.PathLike[str] | None) -> None:
+    def check(self, *inputs: StrPath | None) -> None:
+        check_type("a job's sources", self.sources, list | tuple, "a list")
         if self.output and (self.is_archive or len(self.sources) > 1):
             raise FacestreamError(f"{self.output}: --output takes one recording, camera or stream")
+        names = [camera.name for camera in self.cameras if camera.name]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise FacestreamError(f"{twice[0]}: two cameras have that name")
+        if files := [e for e in self.sources if isinstance(e, Camera) and not _is_camera(e.spec)]:
+            raise FacestreamError(f"{files[0].spec}: is a recording, not a camera or a stream")
         outputs = [path for path in (self.log, self.frames, self.output) if path]
         places = [os.path.realpath(path) for path in outputs]
         for path, place in zip(outputs, places, strict=True):
-            refuse_to_replace(path, *self.sources, *filter(None, inputs))
+            refuse_to_replace(path, *self.paths, *filter(None, inputs))
             if places.count(place) > 1 and place != os.devnull:
                 raise FacestreamError(f"{path}: is given for two outputs; choose another for one")
+
+
+def _spec(source: StrPath | int) -> str:
+    check_type("a source", source, str | os.PathLike | int, "a path, a URL, a number or a Camera")
+    return str(source) if isinstance(source, int) else os.fsdecode(source)
+
+
+def _is_camera(spec: str) -> bool:
+    return is_live(spec) and not os.path.isdir(spec)

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from stream.results import Visit, is_stranger
+from stream.core.results import Visit, is_stranger
 
 
 @dataclass

@@ -14,17 +14,17 @@ from typing import NamedTuple
 import cv2
 from threadpoolctl import threadpool_limits
 
-from stream.errors import FacestreamError
+from stream.core.errors import FacestreamError
+from stream.core.results import Event
+from stream.core.settings import Settings
 from stream.faces.naming import Namer
 from stream.faces.recogniser import Recogniser
-from stream.hindsight import Hindsight, SettledFrame
-from stream.pipeline import Pipeline
-from stream.results import Event
-from stream.settings import Settings
-from stream.video.sources import open_source
+from stream.media.sources import open_source
+from stream.tracking.hindsight import Hindsight, SettledFrame
+from stream.tracking.loop import FrameLoop
 
 
-class Order(NamedTuple):
+class Instructions(NamedTuple):
     """What all the recordings of a run share."""
 
     namer: Namer
@@ -57,26 +57,28 @@ class _Collector(logging.Handler):
 _load_recogniser = lru_cache(maxsize=1)(lambda path, _: Recogniser.load(path))
 
 
-def read_recording(name: str, path: str, seed: str, order: Order) -> Outcome:
+def read_recording(name: str, path: str, seed: str, instructions: Instructions) -> Outcome:
     outcome = Outcome()
     logging.getLogger("stream").addHandler(collector := _Collector(outcome.warnings))
     try:
-        recogniser = _load_recogniser(order.recogniser, order.fingerprint)
-        if recogniser.fingerprint != order.fingerprint:
+        recogniser = _load_recogniser(instructions.recogniser, instructions.fingerprint)
+        if recogniser.fingerprint != instructions.fingerprint:
             raise FacestreamError(f"{name}: the worker has another release of facestream")
         with open_source(path, threaded=False) as source:
             source.name = name
-            pipeline = Pipeline(source, recogniser.embed, lambda: order.namer, order.settings, seed)
+            loop = FrameLoop(
+                name, recogniser.embed, lambda: instructions.namer, instructions.settings, seed
+            )
             hindsight = Hindsight()
-            for result in pipeline:
+            for result in loop.over(source):
                 outcome.events += [
-                    event if order.keep_likenesses else event._replace(likeness=None)
+                    event if instructions.keep_likenesses else event._replace(likeness=None)
                     for event in result.events
                 ]
-                if order.keep_frames:
+                if instructions.keep_frames:
                     hindsight.add(result)
                     outcome.faces += [frame for frame in hindsight.settled() if frame.faces]
-            outcome.frames = pipeline.frames
+            outcome.frames = loop.frames
     except FacestreamError as error:
         outcome.error = str(error).replace(path, name)
     finally:

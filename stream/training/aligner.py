@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cascades.backprop import Loss, falling_rates, fit, new_network
+from cascades.chances import Chances
 from cascades.network import CHANNEL_BLOCK
 from cascades.patches import Pyramid, standardise
-from cascades.training.backprop import Loss, falling_rates, fit, new_network
-from cascades.training.chances import Chances
 from cascades.training.degrade import degrade, obstruct
 from cascades.training.examples import cut_out
 from cascades.training.spots import Bank, Spots
-from stream.errors import FacestreamError
+from stream.core.errors import FacestreamError
 from stream.faces.aligner import CONTEXT, MEAN_POINTS, POINT_UNIT, Aligner, fit_poses
 from stream.training.labelled import read_boxes
 
@@ -23,9 +23,12 @@ POINT_COLUMNS = [
 ]
 _MIRRORED = [1, 0, 2, 4, 3]
 _CONVOLUTIONS = ((4, 2, 16), (3, 2, 32), (3, 1, 64), (4, 2, 64))
-_STEPS, _BATCH = 50_000, 64
+_STEPS = 50_000
+_BATCH = 64
 _HELD_BACK = 14
+"""One face in this many measures the result."""
 _MODEL_LABEL_WEIGHT = 0.25
+"""A model's points are less exact than a person's."""
 
 
 class LabelledFace(NamedTuple):

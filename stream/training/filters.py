@@ -13,8 +13,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from cascades.chances import Chances
 from cascades.network import Layer, Network, aligned
-from cascades.training.chances import Chances
 from stream.faces.features import HALF_SHAPE, network_input
 from stream.training.views import varied_views
 
@@ -23,8 +23,12 @@ _SMALL = ((32, 1), (64, 2), (64, 1), (64, 1), (64, 1), (128, 2), (128, 1), (128,
 """(channels, stride) of each 3×3 layer, after the first layer's 4×4."""
 _LAST_MAP = (7, 6)
 _BATCH = 1024
-_SCALE, _MARGIN = 40.0, 0.3
+_SCALE = 40.0
+"""Turns cosines into logits."""
+_MARGIN = 0.3
+"""By this much a face's cosine with its own person must lead."""
 _IMITATION = 25.0
+"""The weight of matching the large network, beside that of the labels."""
 
 
 class _Views(torch.utils.data.IterableDataset):

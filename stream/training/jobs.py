@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cascades.storage import check_replaceable
-from cascades.training.settings import Settings
+from cascades.training.plan import TrainingPlan
+from stream.core.progress_bar import progress_bar
+from stream.core.safe_files import replace_file, writing
 from stream.faces import aligner, recogniser
-from stream.outputs.progress import progress_bar
-from stream.safe_files import replace_file, writing
 from stream.training.labelled import read_backgrounds, read_objects
 
 
-def cascade_job(objects: str, backgrounds: Sequence[str], output: Path, settings: Settings) -> str:
+def cascade_job(objects: str, backgrounds: Sequence[str], output: Path, plan: TrainingPlan) -> str:
     from cascades.cascade import KIND
     from cascades.training.portrait import draw_first_features
     from cascades.training.trainer import train_cascade
@@ -21,7 +21,7 @@ def cascade_job(objects: str, backgrounds: Sequence[str], output: Path, settings
         report("reading the pictures", 0)
         scenes = read_backgrounds(backgrounds)
         examples = read_objects(objects, scenes)
-        cascade, result = train_cascade(examples, scenes, output, settings, report)
+        cascade, result = train_cascade(examples, scenes, output, plan, report)
     picture = output.with_name(f"{output.stem}-features.png")
     with writing(picture):
         replace_file(picture, draw_first_features(cascade.trees, examples))

@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cascades.tables import Row, read_table
 from cascades.training.examples import Example, cut_out, paste
-from stream.photos import PHOTO_SUFFIXES, find_files, read_grey
-from stream.usable import usable_photos
+from stream.core.spreadsheet import Row, read_table
+from stream.media.many_photos import read_photos
+from stream.media.photos import PHOTO_SUFFIXES, find_files, read_grey
 
 BOX_COLUMNS = ("x", "y", "w", "h")
 _BACKGROUND_PIXELS = 1_000_000
@@ -28,13 +28,13 @@ def read_backgrounds(paths: Sequence[str]) -> list[np.ndarray]:
             return grey
         return cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
-    return [shrunk(grey) for _, grey in usable_photos(files)]
+    return [shrunk(grey) for _, grey in read_photos(files)]
 
 
 def read_objects(path: str, backgrounds: Sequence[np.ndarray]) -> list[Example]:
     if not os.path.isdir(path):
         return [cut_out(grey, box) for _, grey, box in read_boxes(path)]
-    rng, crops = np.random.default_rng(0), usable_photos(find_files([path], PHOTO_SUFFIXES))
+    rng, crops = np.random.default_rng(0), read_photos(find_files([path], PHOTO_SUFFIXES))
     return [paste(crop, backgrounds[int(rng.integers(len(backgrounds)))], rng) for _, crop in crops]
 
 

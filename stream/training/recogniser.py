@@ -6,30 +6,40 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cascades.training.workers import in_parallel, seeded_in_parallel
-from stream.errors import FacestreamError
-from stream.faces.calibration import Calibration
+from cascades.workers import in_parallel, seeded_in_parallel
+from stream.core.errors import FacestreamError
+from stream.faces.calibration import Bars, Calibration
+from stream.faces.features import DESIGNED_FEATURES
 from stream.faces.levelling import Leveller
-from stream.faces.recogniser import Describer, Embedder, Recogniser
+from stream.faces.onnx_features import PIXEL_RANGES, OnnxFeatures
+from stream.faces.recogniser import TYPICAL_OWN_COSINE, Describer, Embedder, Recogniser
 from stream.faces.vectors import templates
 from stream.maths.lda import fit_lda
 from stream.maths.pca import fit_pca
-from stream.people_folder import files_by_person
-from stream.photos import PHOTO_SUFFIXES, find_files
-from stream.portraits import photo_portraits
+from stream.media.photos import PHOTO_SUFFIXES, find_files
+from stream.people.folders import files_by_person
+from stream.people.portraits import photo_portraits
 from stream.training.views import plain_views, varied_views, wide_crop
 
 LEAST_PEOPLE = 20
+"""With fewer, too few are left to learn from and to calibrate on."""
 _HELD_BACK = 10
+"""One person in this many is kept for the calibration."""
 _LEAST_HELD_BACK = 8
 _MOST_VALUES = 130_000_000
 """Rows times features in a projection's training set: half a gigabyte."""
 _STRANGERS = 1500
+"""The most embeddings that the model carries for "someone else"."""
 _CAMERAS = 40
+"""The hard case is the worst of this many simulated cameras."""
 _COHORT = 6000
 """The most faces that the levelling takes from the people, and from the varied faces."""
 _MOST_PROBES = 4000
+"""Their 16 million pairs are plenty for the tail."""
+_TRIAL_PHOTOS = 400
+"""Enough to see under which pixel range a user's network works."""
 _RAREST_MEASURED = 1e-4
+"""Rarer matches in a public set are too often one person under two names."""
 _SURELY_A_REPEAT = 6.0
 """Two "different" people of a public set with a higher standing than this are one person."""
 
@@ -91,7 +101,10 @@ def train_recogniser(
     seed: int,
     on_progress: Callable[[str, float], None],
 ) -> Recogniser:
-    """With no `filter_passes`, learned features use the shipped filters."""
+    """With no `filter_passes`, learned features use the shipped filters.
+
+    `features` is a kind of features, or the path of an ONNX file.
+    """
     learning = material.learning
     describe = Describer(features)
     if features == "learned" and filter_passes:
@@ -104,11 +117,37 @@ def train_recogniser(
         describe = Describer(features, train_filters(*learning, filter_passes, seed, on_progress))
     elif features == "learned":
         describe = Recogniser.load().embed.describe
+    elif features not in DESIGNED_FEATURES:
+        describe = _users_network(features, learning)
     rng = np.random.default_rng(seed)
     on_progress("fitting PCA and LDA", 1)
     embed = fit_projection(describe, learning, rng)
     on_progress("levelling and calibrating", 1)
     return level_and_calibrate(embed, material, rng)
+
+
+def _users_network(file: str, people: People) -> Describer:
+    """With the range of pixel values under which it tells people apart best."""
+    has_several = np.flatnonzero(np.bincount(people.labels)[people.labels] > 1)
+    some = people.only(has_several[:: len(has_several) // _TRIAL_PHOTOS + 1])
+    pairs = np.triu_indices(len(some.labels), 1)
+    is_same = (some.labels[:, None] == some.labels)[pairs]
+
+    def separation(describe: Describer) -> float:
+        rows = describe(plain_views(some.wide))
+        cosines = (rows @ rows.T)[pairs]
+        return float((cosines[is_same].mean() - cosines[~is_same].mean()) / cosines.std())
+
+    try:
+        if is_same.all() or not is_same.any():
+            raise FacestreamError("to try it out, several people need two photos or more")
+        model = np.fromfile(file, np.uint8)
+        choices = [Describer("onnx", OnnxFeatures(model, each)) for each in PIXEL_RANGES]
+        return max(choices, key=separation)
+    except OSError as error:
+        raise FacestreamError(f"{file}: {error.strerror}") from None
+    except FacestreamError as error:
+        raise FacestreamError(f"{file}: {error}") from None
 
 
 def level_and_calibrate(
@@ -135,7 +174,7 @@ def fit_projection(describe: Describer, people: People, rng: np.random.Generator
     described = np.concatenate(
         in_parallel(lambda task: describe(varied_views(people.wide[task[0]], task[1])), tasks)
     )
-    learned = describe.kind == "learned"
+    learned = describe.network is not None
     pca = fit_pca(described, 192 if learned else 600)
     lda = fit_lda(pca.project(described), people.labels[rows], 192, 0.9 if learned else 0.1)
     projection = np.ascontiguousarray(pca.axes.T @ lda.axes.T, np.float32)
@@ -152,12 +191,15 @@ def _calibrate(embed: Embedder, material: Material, rng: np.random.Generator) ->
 
     groups = material.same_camera or [held]
     cameras = seeded_in_parallel(lambda own: _one_camera(embed, groups, own), rng, _CAMERAS)
-    hard_mean, hard_spread = np.max(cameras, axis=0)
-    if not material.same_camera:  # Simulation lacks the shared room, pose and kind of people.
-        hard_mean, hard_spread = hard_mean + spread, hard_spread * 1.2
+    if material.same_camera:
+        hard_mean, hard_spread = np.max(cameras, axis=0)
+    else:  # A guess: a poor camera, plus the shared room and pose that web photos lack.
+        hard_mean, hard_spread = np.quantile(cameras, 0.9, axis=0) * (1, 1.2) + (spread, 0)
     one_each = np.unique(held.labels, return_index=True)[1][:_STRANGERS]
     strangers = embed(plain_views(held.wide[one_each]))
-    return Calibration(strangers, *tail, spread, hard_mean, hard_spread)
+    own = float(np.median(pairs[0][1])) if len(pairs[0][1]) else TYPICAL_OWN_COSINE
+    bars = Bars.for_model(spread, hard_mean, hard_spread, own)
+    return Calibration(strangers, *tail, spread, hard_mean, hard_spread, bars)
 
 
 def _cosines(embed: Embedder, people: People) -> tuple[np.ndarray, np.ndarray]:

@@ -11,6 +11,7 @@ WIDE_SHAPE = (80, 72)
 _WIDE_STEP = 1.6
 """Crop pixels to one pixel of a wide crop."""
 _FACES_A_CAMERA = 16
+"""They share one simulated camera, which is much quicker than one each."""
 
 
 def wide_crop(pyramid: Pyramid, points: np.ndarray) -> np.ndarray:

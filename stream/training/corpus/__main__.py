@@ -8,11 +8,11 @@ import numpy as np
 import typer
 from typer import Argument
 
-from stream.errors import FacestreamError
+from stream.core.errors import FacestreamError
+from stream.core.progress_bar import progress_bar
 from stream.faces.recogniser import SHIPPED_RECOGNISER, Recogniser
 from stream.faces.vectors import unit
-from stream.outputs.progress import progress_bar
-from stream.portraits import photo_portraits
+from stream.people.portraits import photo_portraits
 from stream.training.corpus import lists, sources
 from stream.training.corpus.sources import Photos
 from stream.training.recogniser import (

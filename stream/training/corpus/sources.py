@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from stream.errors import FacestreamError
+from stream.core.errors import FacestreamError
 
 _MOST_FROM_A_FOLDER = 110
 """So that a few much-photographed people do not outweigh the rest."""

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, result types, settings, safe files and spreadsheets' CSV."""

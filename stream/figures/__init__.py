@@ -1,0 +1,1 @@
+"""What shows the product and its maths at work: the demo, eigenfaces, colour segments."""

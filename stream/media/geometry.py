@@ -1,0 +1,59 @@
+"""How a stored picture becomes the picture that a person sees."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from av import VideoFrame
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+
+_MOST_STRETCH = 8
+"""A stated pixel shape beyond this is a mistake in the file."""
+
+
+class Geometry(NamedTuple):
+    """Stretch to `stretched`, then transpose, then flip; the result is `width` by `height`."""
+
+    width: int
+    height: int
+    stretched: tuple[int, int]
+    transposed: bool
+    flipped_x: bool
+    flipped_y: bool
+
+    @classmethod
+    def of(cls, picture: VideoFrame, pixel_aspect: Fraction | None) -> Geometry:
+        width, height = picture.width, picture.height
+        if pixel_aspect and 1 / _MOST_STRETCH <= pixel_aspect <= _MOST_STRETCH:
+            width = max(1, round(width * pixel_aspect))
+        # FFmpeg's display matrix takes (x, y) to (a x + c y, b x + d y).
+        matrix = picture.side_data.get("DISPLAYMATRIX")
+        a, b, _, c, d = (
+            (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(bytes(matrix), "i4")[:5].tolist()
+        )
+        if abs(b) > abs(a):
+            return cls(height, width, (width, height), True, c < 0, b < 0)
+        return cls(width, height, (width, height), False, a < 0, d < 0)
+
+    def upright(self, pixels: Pixels) -> Pixels:
+        """Turn and mirror pixels; they are returned as they are if there is nothing to do."""
+        if self.transposed:
+            pixels = cv2.transpose(pixels)
+        if self.flipped_x and self.flipped_y:
+            return cv2.flip(pixels, -1)
+        if self.flipped_x or self.flipped_y:
+            return cv2.flip(pixels, 1 if self.flipped_x else 0)
+        return pixels
+
+
+def plane_pixels(picture: VideoFrame, index: int) -> Pixels:
+    """A view of one 8-bit plane, which keeps the picture alive."""
+    plane = picture.planes[index]
+    stride = plane.line_size
+    rows = np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, abs(stride))
+    return rows[:: 1 if stride > 0 else -1, : plane.width]

@@ -1,0 +1,157 @@
+"""A source that does not wait: the newest frame wins, and a lost connection is made again."""
+
+from __future__ import annotations
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing
+
+from av.container import InputContainer
+
+from stream.core.errors import FacestreamError
+from stream.media.address import Address, Kind
+from stream.media.connection import TIMED_OUT, connect
+from stream.media.decoder import Decoder, Threading
+from stream.media.frame import DecodedFrame
+from stream.media.source import Source
+from stream.media.timeline import SMALLEST_STEP_S
+
+logger = logging.getLogger(__name__)
+
+SILENCE_S = 0.25
+"""How often a silent source lets its reader get on, so that visits still end on time."""
+FIRST_RETRY_S = 0.25
+LONGEST_RETRY_S = 8.0
+"""A source that is down is tried at intervals that double from the first to this."""
+_MOST_DRIFT_S = 1.0
+"""How far a stream's own times may stray from the clock."""
+_CLOSING_WAIT_S = 0.5
+"""A read that has not returned by then may never do so."""
+
+
+class LiveSource(Source):
+    is_live = True
+
+    def __init__(self, address: Address, container: InputContainer, *, threaded: bool) -> None:
+        super().__init__(address)
+        self._threading: Threading = "SLICE" if threaded else "NONE"
+        decoder = Decoder(container, self.name, self._threading)
+        self.frame_rate = decoder.frame_rate
+        self._changed = threading.Condition()
+        self._newest: DecodedFrame | None = None
+        self._stopped = self._ended = self._is_down = False
+        self._failure: Exception | None = None
+        self._count = 0
+        self._began: float | None = None
+        self._last_s = -SMALLEST_STEP_S
+        # A daemon, because a read from a silent pipe cannot be interrupted.
+        self._thread = threading.Thread(target=self._run, args=(decoder,), daemon=True)
+
+    def __iter__(self) -> Iterator[DecodedFrame | None]:
+        self._start()
+        while True:
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: self._newest or self._stopped or self._ended, SILENCE_S
+                )
+                frame, self._newest = self._newest, None
+                if self._stopped or (self._ended and frame is None):
+                    break
+                self._changed.notify_all()
+            yield frame
+        if self._failure:
+            raise self._failure
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        self.stop()
+        self._start()  # the thread is what closes the container
+        self._thread.join(_CLOSING_WAIT_S)
+
+    def _start(self) -> None:
+        if self._thread.ident is None:
+            self._thread.start()
+
+    def _run(self, first: Decoder) -> None:
+        try:
+            self._play_and_reconnect(first)
+        except Exception as error:
+            self._failure = error
+        finally:
+            with self._changed:
+                self._ended = True
+                self._changed.notify_all()
+
+    def _play_and_reconnect(self, decoder: Decoder | None) -> None:
+        retry_s = FIRST_RETRY_S
+        reported = None
+        while True:
+            count_before = self._count
+            try:
+                decoder = decoder or Decoder(connect(self.address), self.name, self._threading)
+                with closing(decoder.container):
+                    self._play(decoder)
+                problem = f"{self.name}: {decoder.read_error or 'the stream ended'}"
+            except FacestreamError as error:
+                problem = str(error)
+            if self._stopped or self.address.kind in (Kind.PIPE, Kind.PATTERN):
+                return
+            if self._count > count_before:
+                retry_s, reported = FIRST_RETRY_S, None
+            if problem != reported:
+                logger.warning("%s; reconnecting", problem)
+            decoder, reported, self._is_down = None, problem, True
+            with self._changed:
+                if self._changed.wait_for(lambda: self._stopped, retry_s):
+                    return
+            retry_s = min(2 * retry_s, LONGEST_RETRY_S)
+
+    def _play(self, decoder: Decoder) -> None:
+        if self._stopped:
+            return
+        # A file poured into a pipe, or an HLS segment, arrives well before its frames are due.
+        runs_ahead = self.address.kind is Kind.PIPE or decoder.container.format.name == "hls"
+        timeout_s = decoder.container.read_timeout or math.inf
+        deadline = math.inf
+        offset_s = None
+        for picture, geometry, stream_s in decoder:
+            arrived = time.perf_counter()
+            if arrived > deadline:
+                # On a time-out FFmpeg hands over the frame it was holding, which is stale by now.
+                decoder.read_error = TIMED_OUT
+                return
+            if self._began is None:
+                self._began = arrived
+            elapsed_s = arrived - self._began
+            if offset_s is None:
+                offset_s = max(elapsed_s, self._last_s) - stream_s
+            # The stream's own times are smoother than arrivals, but may drift or be made up.
+            offset_s = max(offset_s, elapsed_s - _MOST_DRIFT_S - stream_s)
+            if not runs_ahead:
+                offset_s = min(offset_s, elapsed_s + _MOST_DRIFT_S - stream_s)
+            self._last_s = max(stream_s + offset_s, self._last_s + SMALLEST_STEP_S)
+            if self._is_down:
+                self._is_down = False
+                logger.warning("%s: connected again", self.name)
+            frame = DecodedFrame(picture, geometry, self._count, self._last_s, arrived, time.time())
+            self._count += 1
+            self._offer(frame, patience_s=self._last_s - elapsed_s if runs_ahead else 0)
+            deadline = time.perf_counter() + timeout_s - SILENCE_S
+            if self._stopped:
+                return
+
+    def _offer(self, frame: DecodedFrame, patience_s: float) -> None:
+        with self._changed:
+            if patience_s > 0:
+                self._changed.wait_for(lambda: self._newest is None or self._stopped, patience_s)
+            if self._newest is not None and not self._stopped:
+                self.dropped += 1
+            self._newest = frame
+            self._changed.notify_all()

@@ -1,0 +1,134 @@
+"""Finds and reads photos, upright and with 8 bits a channel."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from stream.core.errors import FacestreamError
+
+MOST_PIXELS = 250_000_000
+"""Above a 200-megapixel phone's photos."""
+PHOTO_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".heic", ".heif", ".avif", ".webp"}
+    | {".pgm", ".ppm", ".pbm", ".pnm", ".bmp", ".tif", ".tiff"}
+)
+
+# Pillow's other formats include EPS, which it reads by running Ghostscript.
+_FORMATS = ("JPEG", "PPM", "PNG", "BMP", "GIF", "WEBP", "TIFF", "AVIF")
+Photo = str | os.PathLike[str] | io.BytesIO | Image.Image
+_LITTER = frozenset({"thumbs.db", "desktop.ini", "@eadir", "__macosx"})
+
+# Pillow's own limit is below a 200-megapixel phone's photos, and up to twice it only warns.
+Image.MAX_IMAGE_PIXELS = MOST_PIXELS
+warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
+
+
+def read_grey(source: Photo) -> NDArray[np.uint8]:
+    return _read(source, "L")
+
+
+def read_colour(source: Photo) -> NDArray[np.uint8]:
+    """RGB."""
+    return _read(source, "RGB")
+
+
+def find_files(paths: Iterable[str], suffixes: Collection[str]) -> list[str]:
+    """Each named file, and the files with these lower-case suffixes in each named folder."""
+    files = []
+    for path in map(os.fspath, paths):
+        if not os.path.exists(path):
+            raise FacestreamError(f"{path}: no such file or folder")
+        found = list(_walk(path, suffixes, set())) if os.path.isdir(path) else [path]
+        if not found:
+            kinds = " ".join(sorted(suffixes))
+            raise FacestreamError(f"{path}: the folder has no usable file ({kinds})")
+        files += found
+    return files
+
+
+def _walk(folder: str, suffixes: Collection[str], above: set[str]) -> Iterator[str]:
+    real_folder = os.path.realpath(folder)
+    if real_folder in above:  # a link back up the tree
+        return
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: _natural_order(entry.name))
+    except OSError as error:
+        raise FacestreamError(f"{folder}: {error.strerror}") from error
+    for entry in entries:
+        name = entry.name.lower()
+        if name.startswith(".") or name in _LITTER:
+            continue
+        if entry.is_dir():
+            yield from _walk(entry.path, suffixes, above | {real_folder})
+        elif os.path.splitext(name)[1] in suffixes and entry.is_file():
+            yield entry.path
+
+
+def _natural_order(name: str) -> tuple[list[str | int], str]:
+    parts = re.split(r"(\d+)", name.casefold())
+    return [int(part) if part.isdecimal() else part for part in parts], name
+
+
+def _read(source: Photo, mode: Literal["L", "RGB"]) -> NDArray[np.uint8]:
+    too_large = f"larger than the limit of {MOST_PIXELS // 10**6} megapixels"
+    try:
+        with _open(source) as photo:
+            if photo.width * photo.height > MOST_PIXELS:
+                raise Image.DecompressionBombError
+            photo.draft(mode, None)  # lets a JPEG skip its colour
+            photo.load()
+            with suppress(Exception):  # broken EXIF data is no reason to lose the photo
+                ImageOps.exif_transpose(photo, in_place=True)
+            return np.array(_converted(photo, mode))
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        cause = too_large
+    except UnidentifiedImageError:
+        is_empty = isinstance(source, str | os.PathLike) and not os.path.getsize(source)
+        cause = "the file is empty" if is_empty else "not a photo in a known format"
+    except Exception as error:  # Pillow's decoders raise all kinds
+        cause = getattr(error, "strerror", None) or f"damaged photo ({str(error).strip()})"
+    raise FacestreamError(f"{photo_name(source)}: {cause}")
+
+
+def photo_name(source: object, otherwise: str = "the picture") -> str:
+    """What a message calls it."""
+    return os.fsdecode(source) if isinstance(source, str | os.PathLike) else otherwise
+
+
+def _open(source: Photo) -> Image.Image:
+    if isinstance(source, Image.Image):
+        return source.copy()  # Reading turns it upright, and then closes it.
+    try:
+        return Image.open(source, formats=_FORMATS)
+    except UnidentifiedImageError:
+        _load_heic_support()
+        return Image.open(source, formats=["HEIF"])
+
+
+@cache
+def _load_heic_support() -> None:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener(thumbnails=False)
+
+
+def _converted(photo: Image.Image, mode: str) -> Image.Image:
+    if photo.mode.startswith(("I", "F")):
+        # Pillow would clip these. Scaling by the peak also suits 10 or 12 bits stored in 16.
+        deep = np.nan_to_num(np.asarray(photo, np.float32)).clip(0)
+        white = 2 ** np.ceil(np.log2(max(deep.max(), 1 if photo.mode == "F" else 256)))
+        photo = Image.fromarray((deep * (256 / white)).clip(0, 255).astype(np.uint8))
+    elif photo.has_transparency_data:
+        photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA"))
+    return photo if photo.mode == mode else photo.convert(mode)

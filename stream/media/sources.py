@@ -1,0 +1,74 @@
+"""Opens a file, camera, stream or pipe as a source of frames."""
+
+from __future__ import annotations
+
+import threading
+from concurrent.futures import Future, wait
+
+from av.container import InputContainer
+
+from stream.core.errors import FacestreamError
+from stream.core.stopping import POLL_S, Stopper
+from stream.media.address import Address, Kind
+from stream.media.connection import connect
+from stream.media.live import LiveSource
+from stream.media.recording import RecordedSource
+from stream.media.source import Source
+
+__all__ = ["VIDEO_SUFFIXES", "Source", "is_live", "open_source", "source_name"]
+
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv"}
+    | {".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".mxf", ".dav", ".gif"}
+    | {".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".y4m"}
+)
+
+
+def open_source(
+    spec: str,
+    *,
+    size: tuple[int, int] | None = None,
+    rate: float | None = None,
+    threaded: bool = True,
+    quiet: bool = False,
+    stopper: Stopper | None = None,
+) -> Source:
+    """Open a source, or raise FacestreamError.
+
+    `size` and `rate` are asked of a camera. Without `threaded`, decoding keeps to one core.
+    A `quiet` recording does not report its damage, as befits a second reading.
+    """
+    address = Address(spec, size, rate)
+    if address.kind is Kind.FILE:
+        return RecordedSource(address, connect(address), threaded=threaded, quiet=quiet)
+    container = _connect_interruptibly(address, stopper)
+    if spec.lower().startswith("http") and container.duration:
+        return RecordedSource(address, container, threaded=threaded, quiet=quiet)
+    return LiveSource(address, container, threaded=threaded)
+
+
+def is_live(spec: str) -> bool:
+    """False for a local file. A URL counts as live, though it may open as a recording."""
+    return Address(spec).kind is not Kind.FILE
+
+
+def source_name(spec: str) -> str:
+    """The source as given, without its password and secret query values."""
+    return Address(spec).name
+
+
+def _connect_interruptibly(address: Address, stopper: Stopper | None) -> InputContainer:
+    """Wait outside FFmpeg, which would sit through Ctrl-C."""
+    outcome: Future[InputContainer] = Future()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(connect(address))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    while not wait([outcome], POLL_S).done:
+        if stopper and stopper.requested:
+            raise FacestreamError(f"{address.name}: stopped while connecting")
+    return outcome.result()

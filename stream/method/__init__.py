@@ -1,1 +1,0 @@
-"""Pictures that show the maths at work."""

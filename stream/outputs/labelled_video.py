@@ -1,0 +1,68 @@
+"""The labelled video of one source."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from time import monotonic
+
+from stream.core.stopping import Stopper
+from stream.media.frame import DecodedFrame
+from stream.media.sources import Source, open_source
+from stream.media.writer import VideoWriter, check_destination
+from stream.outputs.hiding import Blur
+from stream.outputs.painter import Painter
+from stream.outputs.sink import Sink, Step
+
+_GRACE_S = 2.0
+"""How long a recording's video may go on catching up, once the user has asked to stop."""
+
+
+class LabelledVideo(Sink):
+    """A recording is decoded a second time, so that hindsight needs no pictures in memory."""
+
+    backlog = 8
+    must_be_whole = False
+    wants_settled_frames = True
+
+    def __init__(self, path: str, overwrite: bool, blur: Blur | None, stopper: Stopper) -> None:
+        check_destination(path, overwrite)
+        self._path, self._overwrite, self._stopper = path, overwrite, stopper
+        self._painter, self._resources = Painter(blur), ExitStack()
+        self._writer: VideoWriter | None = None
+        self._second_reading: Iterator[DecodedFrame | None] = iter(())
+        self._deadline = float("inf")
+
+    def __str__(self) -> str:
+        return self._path
+
+    def wants(self, step: Step) -> bool:
+        return bool(step.settled) or step.is_last
+
+    def write(self, step: Step) -> None:
+        assert step.source
+        writer = self._writer or self._begin(step.source)
+        for settled in step.settled:
+            if self._is_out_of_time():
+                return
+            frame = step.result.frame if step.is_live else next(self._second_reading, None)
+            if isinstance(frame, DecodedFrame):
+                writer.write(frame, self._painter.paint(frame, settled.faces, settled.glimpses))
+        if step.is_last and step.source.is_finished:
+            next(self._second_reading, None)  # Reaching the end lets the sound run to its own.
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _begin(self, source: Source) -> VideoWriter:
+        if not source.is_live:
+            source = self._resources.enter_context(open_source(source.address.spec, quiet=True))
+            self._second_reading = iter(source)
+        writer = VideoWriter(self._path, source, overwrite=self._overwrite)
+        self._writer = self._resources.enter_context(writer)
+        return writer
+
+    def _is_out_of_time(self) -> bool:
+        if self._stopper.requested:
+            self._deadline = min(self._deadline, monotonic() + _GRACE_S)
+        return monotonic() > self._deadline

@@ -1,0 +1,1 @@
+"""Enrolling people, numbering strangers, and forgetting either."""

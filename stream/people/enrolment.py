@@ -1,0 +1,127 @@
+"""Enrols people from folders, photos, pictures in memory, videos and cameras."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from stream.core.errors import FacestreamError, UnusablePicture, check_type
+from stream.core.names import checked_name
+from stream.core.progress_lines import with_progress
+from stream.core.safe_files import StrPath
+from stream.core.settings import DEFAULTS, Settings
+from stream.faces.finder import load_finder
+from stream.faces.recogniser import Recogniser
+from stream.media.many_photos import map_files
+from stream.media.photos import PHOTO_SUFFIXES, find_files
+from stream.media.pictures import Picture
+from stream.media.sources import VIDEO_SUFFIXES, is_live
+from stream.people.clip_portraits import portrait_from_clip
+from stream.people.folders import files_by_person
+from stream.people.portrait_checks import check_portraits
+from stream.people.portraits import Portrait, portrait_in
+from stream.store.gallery import MOST_PEOPLE, Gallery, as_gallery
+
+MEDIA_SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES
+
+log = logging.getLogger(__name__)
+
+
+def enrol(
+    *sources: Picture | int,
+    name: str | None = None,
+    gallery: Gallery | StrPath | None = None,
+    settings: Settings = DEFAULTS,
+) -> dict[str, int]:
+    """Adds people to the gallery, and returns how many faces were taken of each.
+
+    Without `name`, each source is a folder of people's folders, or one person's folder.
+    """
+    check_type("settings", settings, Settings, "a Settings")
+    gallery = as_gallery(gallery)
+    specs = [_spec(each) for each in sources if isinstance(each, str | os.PathLike | int)]
+    pictures = [each for each in sources if not isinstance(each, str | os.PathLike | int)]
+    if not sources:
+        raise FacestreamError("give photos, pictures, folders, videos or a camera to enrol")
+    if pictures and name is None:
+        raise FacestreamError("say who is in the picture with name=")
+    people = _files_of_each(specs, name)
+    gallery.check_writable()
+    portraits = [
+        _picture_portrait(each, n, str(name), settings) for n, each in enumerate(pictures, 1)
+    ]
+    portraits += take_portraits(people, gallery.recogniser, settings)
+    check_portraits(portraits, gallery, named_by_folder=name is None)
+    for missed in people.keys() - {portrait.name for portrait in portraits}:
+        log.warning("%s was not enrolled: nothing of theirs was usable", missed)
+    by_name = defaultdict(list)
+    for portrait in portraits:
+        by_name[checked_name(portrait.name)].append(portrait)
+    crops = {who: np.concatenate([each.crops for each in some]) for who, some in by_name.items()}
+    wide = {
+        who: [crop for each in some for crop in each.wide_crops] for who, some in by_name.items()
+    }
+    gallery.add(crops, wide_crops=wide)
+    return {who: len(theirs) for who, theirs in crops.items()}
+
+
+def take_portraits(
+    people: Mapping[str, Sequence[str]], recogniser: Recogniser, settings: Settings
+) -> Iterator[Portrait]:
+    """Skips, with a warning, a file that is not plainly of one person; one must be usable."""
+    owners = {file: name for name, files in people.items() for file in files}
+    clips = [file for file in owners if _is_clip(file)]
+    photos = [file for file in owners if not _is_clip(file)]
+    finder, taken = load_finder(settings.cascade, settings.aligner), 0
+    for position, clip in enumerate(clips, 1):
+        try:
+            yield portrait_from_clip(clip, owners[clip], recogniser, settings)
+            taken += 1
+        except FacestreamError as error:
+            if position == len(owners) and not taken:
+                raise
+            log.warning("skipped %s", error)
+    try:
+        found = map_files(photos, lambda file: portrait_in(file, owners[file], file, finder))
+        for _, portrait in with_progress(found, len(photos), "Reading photos"):
+            yield portrait
+    except FacestreamError as error:
+        if not taken:
+            raise
+        log.warning("skipped %s", error)
+
+
+def _spec(source: StrPath | int) -> str:
+    return str(source) if isinstance(source, int) else os.fsdecode(source)
+
+
+def _files_of_each(specs: list[str], name: str | None) -> dict[str, list[str]]:
+    if name is not None:
+        checked_name(name)
+        found = [[spec] if is_live(spec) else find_files([spec], MEDIA_SUFFIXES) for spec in specs]
+        return {name: [file for files in found for file in files]}
+    if any(is_live(spec) for spec in specs):
+        raise FacestreamError("say who is in front of the camera with --name")
+    people = files_by_person(specs, MEDIA_SUFFIXES)
+    if len(people) > MOST_PEOPLE:
+        raise FacestreamError(f"{specs[0]}: {len(people)} people; a gallery holds {MOST_PEOPLE}")
+    for each in people:
+        checked_name(each)
+    return people
+
+
+def _picture_portrait(picture: Picture, number: int, name: str, settings: Settings) -> Portrait:
+    """A program that hands in a picture gets an error, where a folder's photo is skipped."""
+    finder = load_finder(settings.cascade, settings.aligner)
+    try:
+        return portrait_in(picture, name, f"picture {number}", finder)
+    except UnusablePicture as error:
+        raise FacestreamError(f"picture {number}: {error}") from None
+
+
+def _is_clip(file: str) -> bool:
+    return os.path.splitext(file)[1].lower() in VIDEO_SUFFIXES or is_live(file)

@@ -1,0 +1,178 @@
+"""The three ways that results come about: from a camera, from files in turn, from an archive."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+
+from stream.core.errors import FacestreamError
+from stream.core.progress_bar import progress_bar
+from stream.core.results import FrameResult
+from stream.core.settings import Settings
+from stream.core.stopping import Stopper
+from stream.media.live import FIRST_RETRY_S, LONGEST_RETRY_S
+from stream.media.sources import Source, open_source
+from stream.outputs.sink import Step
+from stream.people.sighting_keeper import SightingKeeper
+from stream.running.job import Camera, Job
+from stream.running.logbook import Logbook
+from stream.running.outlet import Outlet
+from stream.running.pools import available_cores, cluster_pool, local_pool, outcomes_of
+from stream.running.summary import Summary
+from stream.running.to_read import RecordingFile
+from stream.running.worker import Instructions
+from stream.store.gallery import Gallery
+from stream.store.recordings import ReadWith
+from stream.store.visit_log import VisitLog
+from stream.tracking.hindsight import Hindsight, SettledFrame
+from stream.tracking.loop import FrameLoop
+
+_FRAMES_A_STEP = 64
+"""A long visit's frames all settle at once, and go to the sinks in parts of this many."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Feeds:
+    """Each method that feeds runs in a thread of its own, until its sources end or are stopped."""
+
+    job: Job
+    gallery: Gallery
+    settings: Settings
+    visit_log: VisitLog
+    keeper: SightingKeeper | None
+    read_with: ReadWith
+    stopper: Stopper
+    outlets: list[Outlet] = field(default_factory=list)
+    summary: Summary = field(default_factory=Summary)
+    running: dict[Source, FrameLoop] = field(default_factory=dict)
+    cuts_wide_crops: bool = False
+    _counting: threading.Lock = field(default_factory=threading.Lock)
+
+    def camera(self, camera: Camera, opened: Source | None) -> None:
+        if source := opened or self._when_up(camera):
+            with source:
+                source.name = camera.title
+                self._follow(source, camera.settings or self.settings, None)
+
+    def files(self, files: list[RecordingFile], opened: dict[str, Source]) -> None:
+        for file in files:
+            with opened.pop(file.name, None) or open_source(file.name) as source:
+                self._follow(source, self.settings, file)
+            if self.stopper.requested:
+                return
+
+    def archive(self, files: list[RecordingFile], failures: list[str]) -> None:
+        job, roster = self.job, self.gallery.roster(self.settings.false_accept)
+        model = self.gallery.recogniser_path, roster.recogniser.fingerprint
+        keeps = self._wants_settled_frames(), self.keeper is not None
+        instructions = Instructions(roster.namer(), *model, self.settings, *keeps)
+        workers = min(job.workers or available_cores(), len(files))
+        pool = partial(cluster_pool, job.cluster) if job.cluster else partial(local_pool, workers)
+        done, total = 0, sum(file.content.size for file in files) or 1
+        outcomes = outcomes_of(files, pool, instructions, self.stopper)
+        with progress_bar() as report, closing(outcomes):  # type: ignore[type-var]
+            report(f"0 of {len(files)} recordings", 0)
+            for count, (file, outcome) in enumerate(outcomes, 1):
+                for warning in outcome.warnings:
+                    log.warning("%s", warning)
+                if outcome.error:
+                    failures.append(outcome.error)
+                else:
+                    logbook = Logbook(self.visit_log, self.keeper, roster, file)
+                    result = logbook.enter(FrameResult(file.name, None, [], outcome.events))
+                    logbook.finish(self.read_with)
+                    self._publish(Step(result, is_last=True), _renamed(outcome.faces, result))
+                    self._count(outcome.frames, 0)
+                done += file.content.size
+                report(f"{count} of {len(files)} recordings", done / total)
+        self.summary.interrupted_by = self.summary.interrupted_by or self.stopper.signal
+
+    def stop_sources(self) -> None:
+        for source in list(self.running):
+            source.stop()
+
+    def _when_up(self, camera: Camera) -> Source | None:
+        retry_s, reported = FIRST_RETRY_S, None
+        while True:
+            try:
+                source = open_camera(camera, self.job, self.stopper)
+            except FacestreamError as error:
+                if str(error) != reported and not self.stopper.requested:
+                    log.warning("%s; trying again until it is there", reported := str(error))
+            else:
+                if reported:
+                    log.warning("%s: connected", camera.title)
+                return source
+            if self.stopper.wait(retry_s):
+                return None
+            retry_s = min(2 * retry_s, LONGEST_RETRY_S)
+
+    def _follow(self, source: Source, settings: Settings, file: RecordingFile | None) -> None:
+        roster = self.gallery.roster(settings.false_accept)
+        seed, version = file.logged.seed if file else "", roster.version
+        loop = FrameLoop(
+            source.name, roster.recogniser.embed, roster.namer, settings, seed, self.cuts_wide_crops
+        )
+        logbook = Logbook(self.visit_log, self.keeper, roster, file, loop.visits.open_visits)
+        hindsight = Hindsight(source.is_live) if self._wants_settled_frames() else None
+        self.running[source] = loop
+        if self.stopper.requested:
+            source.stop()
+        try:
+            for result in map(logbook.enter, loop.over(source)):
+                if hindsight:
+                    hindsight.add(result)
+                step = Step(result, source, is_last=result.is_last)
+                self._publish(step, hindsight.settled() if hindsight else ())
+        finally:
+            del self.running[source]
+            self._count(loop.frames, source.dropped)
+        if file and source.is_finished:
+            logbook.finish(self.read_with._replace(gallery=version))
+        if not (source.is_live or source.is_finished):
+            self.summary.interrupted_by = self.stopper.signal
+
+    def _publish(self, step: Step, settled: Iterable[SettledFrame]) -> None:
+        for event in step.result.events:
+            if event.kind == "departure":
+                with self._counting:
+                    self.summary.count(event.visit)
+        frames = iter(settled)
+        part = list(islice(frames, _FRAMES_A_STEP))
+        while len(part) == _FRAMES_A_STEP:
+            self._offer(Step(FrameResult(step.result.source, None, [], []), step.source, part))
+            part = list(islice(frames, _FRAMES_A_STEP))
+        self._offer(step._replace(settled=part))
+
+    def _offer(self, step: Step) -> None:
+        for outlet in self.outlets:
+            outlet.offer(step)
+
+    def _wants_settled_frames(self) -> bool:
+        return any(outlet.sink.wants_settled_frames for outlet in self.outlets)
+
+    def _count(self, frames: int, dropped: int) -> None:
+        with self._counting:
+            self.summary.frames += frames
+            self.summary.dropped += dropped
+
+
+def open_camera(camera: Camera, job: Job, stopper: Stopper | None = None) -> Source:
+    size, rate = camera.size or job.size, camera.rate or job.rate
+    return open_source(camera.spec, size=size, rate=rate, stopper=stopper)
+
+
+def _renamed(frames: list[SettledFrame], result: FrameResult) -> Iterator[SettledFrame]:
+    """A worker's frames, with the numbers that strangers have only now been given."""
+    names = {event.visit.id: event.visit.name for event in result.events}
+    for frame in frames:
+        yield frame._replace(
+            faces=[f._replace(name=names.get(f.visit, f.name)) for f in frame.faces]
+        )

@@ -1,0 +1,86 @@
+"""Enters the results of one source in the log, by way of the sightings if they are kept."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from time import monotonic
+
+from stream.core.log_rows import LogRow
+from stream.core.results import FrameResult, Visit
+from stream.people.sighting_keeper import SightingKeeper
+from stream.running.to_read import RecordingFile
+from stream.store.record import Entry
+from stream.store.recordings import ReadWith
+from stream.store.roster import Roster
+from stream.store.visit_log import VisitLog
+
+_CHECKPOINT_S = 1.0
+"""How much of an open visit a kill may lose."""
+_SAME_START_S = 1.0
+"""Two readings of one visit start within this of each other."""
+
+
+class Logbook:
+    def __init__(
+        self,
+        visit_log: VisitLog,
+        keeper: SightingKeeper | None,
+        roster: Roster,
+        recording: RecordingFile | None = None,
+        open_visits: Callable[[], list[Visit]] | None = None,
+    ) -> None:
+        """With `open_visits`, each row is added as its visit ends, unless it would replace one."""
+        self._log, self._keeper, self._roster, self._recording = (
+            visit_log,
+            keeper,
+            roster,
+            recording,
+        )
+        has_rows = recording is not None and bool(recording.entries or recording.may_continue)
+        self._open_visits = None if has_rows else open_visits
+        self._entries: list[Entry] = []
+        self._checkpointed = monotonic()
+
+    def enter(self, result: FrameResult) -> FrameResult:
+        """The result with strangers' numbers, once what it adds to the log is safe."""
+        if self._keeper:
+            result = self._keeper.label(result)
+        ended = [self._entry(event.visit) for event in result.events if event.kind == "departure"]
+        if self._recording:
+            self._entries += ended
+        merged = [event.visit.id for event in result.events if event.kind == "merge"]
+        # A camera's arrival is saved at once: unlike a recording's, it cannot be read again.
+        has_news = bool(ended or merged if self._recording else result.events)
+        if self._open_visits and (has_news or monotonic() - self._checkpointed > _CHECKPOINT_S):
+            self._log.update(ended, map(self._entry, self._open_visits()), merged)
+            self._checkpointed = monotonic()
+        return result
+
+    def finish(self, read_with: ReadWith) -> None:
+        """For a recording that has been read to its end."""
+        file = self._recording
+        assert file
+        continued = file.may_continue if self._has_seen_again(file.may_continue) else []
+        self._log.finish_recording(
+            file.logged.id, file.state, file.content, read_with, self._entries, continued
+        )
+        if self._keeper:
+            earlier = {entry.row.visit for entry in file.entries + continued}
+            self._keeper.discard(earlier - {entry.row.visit for entry in self._entries})
+
+    def _has_seen_again(self, earlier: list[Entry]) -> bool:
+        return all(
+            any(_is_same_visit(old.row, new.row) for new in self._entries) for old in earlier
+        )
+
+    def _entry(self, visit: Visit) -> Entry:
+        id_of, recording = (
+            self._roster.directory.id_of,
+            self._recording and self._recording.logged.id,
+        )
+        return Entry(LogRow.of(visit), id_of(visit.name), id_of(visit.guess), recording or None)
+
+
+def _is_same_visit(old: LogRow, new: LogRow) -> bool:
+    has_same_date = old.start[:10] == new.start[:10]
+    return has_same_date and old.name == new.name and abs(old.start_s - new.start_s) < _SAME_START_S

@@ -1,0 +1,196 @@
+"""The one runner: checks a job, opens its log and sinks, and feeds them from all its sources."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from time import monotonic
+
+import cv2
+
+from stream.core.cells import on_one_line
+from stream.core.errors import FacestreamError, check_type
+from stream.core.results import Likeness
+from stream.core.safe_files import StrPath
+from stream.core.settings import DEFAULTS, Settings
+from stream.core.stopping import POLL_S, Stopper
+from stream.faces.finder import load_finder
+from stream.media.photos import find_files
+from stream.media.sources import VIDEO_SUFFIXES, Source, open_source
+from stream.outputs.frames_table import FramesTable
+from stream.outputs.json_lines import JsonLines
+from stream.outputs.sink import Sink
+from stream.people.sighting_keeper import SightingKeeper
+from stream.running.feeds import Feeds, open_camera
+from stream.running.job import Job
+from stream.running.outlet import Outlet
+from stream.running.summary import Summary
+from stream.running.to_read import RecordingFile, recognise_files, split_by_coverage
+from stream.store.gallery import Gallery, as_gallery
+from stream.store.recordings import ReadWith
+from stream.store.visit_log import VisitLog
+
+log = logging.getLogger(__name__)
+
+
+def run_job(
+    job: Job, gallery: Gallery | StrPath | None = None, settings: Settings = DEFAULTS
+) -> Summary:
+    """If a source or an output fails, the rest go on, and its error is raised at the end."""
+    check_type("a job", job, Job, "a Job")
+    check_type("settings", settings, Settings, "a Settings")
+    cv2.setNumThreads(0)  # Its threads would spin on the cores that the decoder needs.
+    return _Runner(job, as_gallery(gallery), settings).run()
+
+
+class _Runner:
+    def __init__(self, job: Job, gallery: Gallery, settings: Settings) -> None:
+        job.check(gallery.path, gallery.recogniser_path, settings.cascade, settings.aligner)
+        for each in (settings, *(camera.settings or settings for camera in job.cameras)):
+            load_finder(each.cascade, each.aligner)
+        self._job, self._gallery, self._settings = job, gallery, settings
+        self._roster, self._stopper = gallery.roster(settings.false_accept), Stopper()
+        self._table = FramesTable(job.frames) if job.frames else None
+        self._unreadable: list[str] = []
+        self._errors: list[Exception] = []
+
+    def run(self) -> Summary:
+        job, started = self._job, monotonic()
+        names = find_files(job.paths, VIDEO_SUFFIXES) if job.is_archive else job.paths
+        with ExitStack() as stack:
+            opened = self._open_sources(stack)
+            sinks = self._sinks()
+            self._feeds = feeds = self._open_stores(stack)
+            stack.enter_context(self._stopper)
+            self._stopper.on_stop = feeds.stop_sources
+            files = self._files_to_read(names)
+            for sink in sinks:
+                feeds.outlets.append(outlet := Outlet(sink, self._stopper))
+                stack.callback(outlet.close)
+            self._roster.warn_if_empty()
+            feeds.cuts_wide_crops = any(sink.wants_wide_crops for sink in sinks)
+            lanes = [partial(feeds.camera, each, opened.get(each.spec)) for each in job.cameras]
+            if job.is_archive:
+                lanes.append(partial(feeds.archive, files, self._unreadable))
+            elif files:
+                lanes.append(partial(feeds.files, files, opened))
+            self._side_by_side(lanes)
+        feeds.summary.seconds = monotonic() - started
+        self._raise_failures(len(names))
+        return feeds.summary
+
+    def _open_sources(self, stack: ExitStack) -> dict[str, Source]:
+        """Those that must be there, to fail before any work. Only the first file stays open."""
+        job, opened = self._job, {}
+        if job.cameras and len(job.sources) == 1 and not job.wait:
+            opened[job.cameras[0].spec] = stack.enter_context(open_camera(job.cameras[0], job))
+        for path in [] if job.is_archive else job.paths:
+            if opened:
+                open_source(path, quiet=True).close()
+            else:
+                opened[path] = stack.enter_context(open_source(path))
+        return opened
+
+    def _sinks(self) -> list[Sink]:
+        """Each is checked here, before anything is written. Their libraries are slow to import."""
+        job, sinks = self._job, list[Sink]()
+        if job.output:
+            from stream.outputs.labelled_video import LabelledVideo
+
+            sinks.append(LabelledVideo(job.output, job.overwrite, job.blur, self._stopper))
+        if job.window and (job.cameras or not job.is_archive):
+            from stream.outputs.screen import Screen
+            from stream.outputs.window import has_display
+
+            if has_display():
+                sinks.append(Screen(self._gallery, self._likeness, job.blur, self._stopper))
+        sinks += [self._table] if self._table else []
+        sinks += [JsonLines()] if job.json else []
+        if job.console and not job.is_archive:
+            from stream.outputs.console import LiveConsole
+
+            sinks.append(LiveConsole(lambda: dict(self._feeds.running)))
+        return sinks
+
+    def _open_stores(self, stack: ExitStack) -> Feeds:
+        job, roster = self._job, self._roster
+        keeper = SightingKeeper(job.sightings, roster, job.keep_days) if job.sightings else None
+        visit_log = stack.enter_context(VisitLog(job.log))
+        outputs = keeper.folder_id if keeper else None, self._table.place if self._table else None
+        read_with = ReadWith(roster.version, _as_options(self._settings), *outputs)
+        return Feeds(
+            job, self._gallery, self._settings, visit_log, keeper, read_with, self._stopper
+        )
+
+    def _files_to_read(self, names: list[str]) -> list[RecordingFile]:
+        feeds, table = self._feeds, self._table
+        files = recognise_files(names, feeds.visit_log, self._unreadable, self._stopper)
+        if self._job.redo or not self._job.is_archive:
+            return files
+        has_sighting = feeds.keeper.has if feeds.keeper else lambda _: False
+        in_table = table.earlier_sources() if table else set()
+        files, covered = split_by_coverage(
+            files, feeds.read_with, has_sighting, in_table, self._job.log
+        )
+        if table:
+            table.kept_sources = in_table & {on_one_line(file.name) for file in covered}
+        return files
+
+    def _side_by_side(self, lanes: Sequence[Callable[[], None]]) -> None:
+        def run_lane(lane: Callable[[], None]) -> None:
+            try:
+                lane()
+            except Exception as error:
+                self._errors.append(error)
+                if len(lanes) > 1:
+                    log.warning("%s; the other sources go on", error)
+
+        threads = [threading.Thread(target=run_lane, args=(lane,), daemon=True) for lane in lanes]
+        for thread in threads:
+            thread.start()
+        try:
+            _join(threads)
+        except BaseException:  # Sources must not be closed under the threads that read them.
+            self._stopper.stop()
+            _join(threads)
+            raise
+
+    def _likeness(self, visit_id: str) -> Likeness | None:
+        found = (loop.visits.likeness(visit_id) for loop in list(self._feeds.running.values()))
+        return next(filter(None, found), None)
+
+    def _raise_failures(self, file_count: int) -> None:
+        if self._unreadable:
+            heading = f"{len(self._unreadable)} of {file_count} recordings could not be read:"
+            listed = "\n  ".join([heading, *self._unreadable])
+            if len(self._unreadable) == file_count and not self._job.cameras:
+                raise FacestreamError(listed)
+            log.warning("%s", listed)
+        for error in (*self._errors, *(outlet.failure for outlet in self._feeds.outlets)):
+            if error:
+                raise error
+
+
+def _join(threads: list[threading.Thread]) -> None:
+    for thread in threads:
+        while thread.is_alive():
+            thread.join(POLL_S)
+
+
+def _as_options(settings: Settings) -> str:
+    """What decides a recording's visits, besides the gallery, in words for the user."""
+    numbers = {
+        "--min-size": settings.min_size,
+        "--false-accept": settings.false_accept,
+        "--scan-interval": 0 if settings.thorough else settings.scan_interval_s,
+    }
+    parts = [f"{option} {value:g}" for option, value in numbers.items()]
+    for kind, file in (("cascade", settings.cascade), ("aligner", settings.aligner)):
+        digest = hashlib.sha256(Path(file).read_bytes()).hexdigest()[:8] if file else ""
+        parts.append(f"another {kind} ({digest})" if file else f"the shipped {kind}")
+    return ", ".join(parts)

@@ -1,0 +1,234 @@
+"""The enrolled people: their crops, and the MLPs trained on them, in one SQLite file."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import os
+import secrets
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_data_path
+
+from stream.core.errors import FacestreamError, check_type
+from stream.core.names import checked_name, name_key
+from stream.core.progress_lines import with_progress
+from stream.core.safe_files import StrPath
+from stream.faces.naming import Classifier
+from stream.faces.recogniser import Recogniser
+from stream.faces.wide_crops import WideCrop
+from stream.store.database import Schema, erase_leftovers, transaction
+from stream.store.directory import Directory
+from stream.store.panels import Panels
+from stream.store.roster import Roster
+
+MOST_PEOPLE = 5000
+"""With more, few people would be named at any false-accept rate worth having."""
+_VERSION_1 = (
+    "CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT NOT NULL, key TEXT NOT NULL UNIQUE)",
+    """CREATE TABLE faces (id INTEGER PRIMARY KEY,
+        person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+        refused INTEGER NOT NULL, digest BLOB NOT NULL, model TEXT, embeddings BLOB,
+        crop BLOB NOT NULL, UNIQUE (person, digest))""",
+    "CREATE TABLE classifier (version TEXT NOT NULL, model TEXT NOT NULL, arrays BLOB NOT NULL)",
+)
+_VERSION_2 = (
+    "ALTER TABLE people ADD COLUMN lasting_id TEXT",
+    # Not random, so that every reader of a gallery that cannot be written arrives at the same.
+    """UPDATE people SET lasting_id = id || '-' ||
+        (SELECT lower(hex(substr(min(digest), 1, 6))) FROM faces WHERE person = people.id)""",
+    """CREATE TABLE former_names (key TEXT PRIMARY KEY,
+        person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE)""",
+    """CREATE TABLE wide_crops (face INTEGER PRIMARY KEY REFERENCES faces ON DELETE CASCADE,
+        points BLOB NOT NULL, jpeg BLOB NOT NULL)""",
+    "DROP TABLE classifier",
+    "CREATE TABLE panels (version TEXT PRIMARY KEY, checksum INTEGER, arrays BLOB NOT NULL)",
+)
+_SCHEMA = Schema("gallery", 0x46534731, (_VERSION_1, _VERSION_2))
+
+log = logging.getLogger(__name__)
+
+
+def default_gallery() -> Path:
+    return user_data_path("facestream", appauthor=False) / "gallery.db"
+
+
+def as_gallery(gallery: Gallery | StrPath | None) -> Gallery:
+    return gallery if isinstance(gallery, Gallery) else Gallery(gallery)
+
+
+class Gallery:
+    """Without a path, the user's own gallery, which counts as empty until someone is enrolled."""
+
+    def __init__(self, path: StrPath | None = None, recogniser: StrPath | None = None) -> None:
+        check_type("a gallery", path, str | os.PathLike | None, "a Gallery or a path")
+        self.path = Path(path) if path is not None else default_gallery()
+        self.recogniser = Recogniser.load(recogniser)
+        self.recogniser_path = os.path.abspath(recogniser) if recogniser else None
+        self._optional = path is None
+        self._rosters: dict[float, Roster] = {}
+
+    def roster(self, false_accept: float) -> Roster:
+        """The people as they stand, ready to name faces."""
+        if false_accept not in self._rosters:
+            self._rosters[false_accept] = Roster(self, false_accept)
+        return self._rosters[false_accept]
+
+    def check_writable(self) -> None:
+        """Fails now, not after the work, if this is no gallery or cannot become one."""
+        if os.path.exists(self.path):
+            self.people()
+        nearest = next(filter(os.path.exists, (self.path, *self.path.absolute().parents)))
+        if not os.access(nearest, os.W_OK) or (nearest != self.path and not nearest.is_dir()):
+            raise FacestreamError(f"{self.path}: cannot write the gallery there")
+
+    def people(self) -> dict[str, int]:
+        """Each name, with the number of faces enrolled for it."""
+        query = """SELECT name, count(*) FROM people JOIN faces ON person = people.id
+            WHERE NOT refused GROUP BY key ORDER BY key"""
+        return dict(self._read(query))
+
+    def directory(self) -> Directory:
+        rows = self._read(
+            """SELECT former_names.key, lasting_id, name, 0 FROM former_names
+                JOIN people ON person = people.id
+            UNION ALL SELECT key, lasting_id, name, 1 FROM people ORDER BY 4"""
+        )
+        names = {person: name for _, person, name, _ in rows}
+        return Directory(names, {key: person for key, person, _, _ in rows})
+
+    def wide_crops(self, name: str) -> list[WideCrop]:
+        """Of those faces that came from a photo or a video, and not from a sighting."""
+        query = """SELECT jpeg, points FROM wide_crops JOIN faces ON face = faces.id
+            JOIN people ON person = people.id WHERE key = ? AND NOT refused"""
+        rows = self._read(query, name_key(name))
+        return [WideCrop(jpeg, np.frombuffer(xy, np.float32).reshape(5, 2)) for jpeg, xy in rows]
+
+    def add(
+        self,
+        faces: Mapping[str, np.ndarray],
+        refused: Mapping[str, np.ndarray] | None = None,
+        wide_crops: Mapping[str, Sequence[WideCrop | None]] | None = None,
+    ) -> None:
+        """Adds 112×92 crops under each name. `refused` crops are of someone who is not them."""
+        groups = [(name, False, crops) for name, crops in faces.items() if len(crops)]
+        groups += [(name, True, crops) for name, crops in (refused or {}).items() if len(crops)]
+        describing = with_progress(groups, len(groups), "Describing the faces")
+        described = [self.recogniser.embed.with_mirror(crops) for _, _, crops in describing]
+        with self._changing() as database:
+            for (name, is_refused, crops), embeddings in zip(groups, described, strict=True):
+                if not is_refused:
+                    insert = "INSERT OR IGNORE INTO people VALUES (NULL, ?, ?, ?)"
+                    database.execute(insert, (checked_name(name), name_key(name), _new_id()))
+                person = self._person(database, name)
+                wide = (wide_crops or {}).get(name) or [None] * len(crops)
+                for face in zip(crops, embeddings, wide, strict=True):
+                    self._insert(database, person, is_refused, *face)
+            database.execute(
+                "DELETE FROM people WHERE id NOT IN (SELECT person FROM faces WHERE NOT refused)"
+            )
+
+    def rename(self, name: str, new_name: str) -> None:
+        new_name = checked_name(new_name)
+        self._require(name)
+        with self._changing() as database:
+            person, key = self._person(database, name), name_key(new_name)
+            query = "SELECT 1 FROM people WHERE key = ? AND id != ?"
+            if database.execute(query, (key, person)).fetchone():
+                raise FacestreamError(f"{self.path}: {new_name} is already enrolled")
+            database.execute("REPLACE INTO former_names VALUES (?, ?)", (name_key(name), person))
+            update = "UPDATE people SET name = ?, key = ? WHERE id = ?"
+            database.execute(update, (new_name, key, person))
+
+    def remove(self, *names: str) -> None:
+        """Overwrites all that the file held of these people, and trains the MLP without them."""
+        self._require(*names)
+        with self._changing() as database:
+            for person in [self._person(database, name) for name in names]:
+                database.execute("DELETE FROM people WHERE id = ?", (person,))
+        erase_leftovers(self.path, _SCHEMA)
+
+    def classifier(self) -> tuple[Classifier | None, str]:
+        """None if nobody is enrolled, and a version that changes with the faces or the model."""
+        if self._is_absent():
+            return None, ""
+        with transaction(self.path, _SCHEMA, write=False) as database:
+            panels = Panels(database, self.recogniser)
+            if not panels.load():
+                log.info("%s: learning its people again from their crops", self.path)
+            if panels.load() or not self._is_writable():
+                return panels.classifier()
+        with transaction(self.path, _SCHEMA, write=True) as database:
+            panels = Panels(database, self.recogniser)
+            panels.load()
+            panels.store()
+            return panels.classifier()
+
+    def _insert(
+        self,
+        database: sqlite3.Connection,
+        person: int,
+        is_refused: bool,
+        crop: np.ndarray,
+        embeddings: np.ndarray,
+        wide: WideCrop | None,
+    ) -> None:
+        pixels, model = crop.tobytes(), self.recogniser.fingerprint
+        ((face,),) = database.execute(
+            """INSERT INTO faces VALUES (NULL, ?, ?, ?, ?, ?, ?)
+            ON CONFLICT DO UPDATE SET refused = excluded.refused RETURNING id""",
+            (
+                person,
+                is_refused,
+                hashlib.sha256(pixels).digest(),
+                model,
+                embeddings.tobytes(),
+                pixels,
+            ),
+        )
+        if wide:
+            insert = "REPLACE INTO wide_crops VALUES (?, ?, ?)"
+            database.execute(insert, (face, wide.points.tobytes(), wide.jpeg))
+
+    def _read(self, query: str, *values: object) -> list[tuple]:
+        if self._is_absent():
+            return []
+        with transaction(self.path, _SCHEMA, write=False) as database:
+            return database.execute(query, values).fetchall()
+
+    def _require(self, *names: str) -> None:
+        """Reads first, so that a mistyped name or path creates no file."""
+        with transaction(self.path, _SCHEMA, write=False) as database:
+            for name in names:
+                self._person(database, name)
+
+    def _is_absent(self) -> bool:
+        return self._optional and not os.path.exists(self.path)
+
+    def _is_writable(self) -> bool:
+        """SQLite keeps its journal in the same folder."""
+        return os.access(self.path, os.W_OK) and os.access(self.path.resolve().parent, os.W_OK)
+
+    def _person(self, database: sqlite3.Connection, name: str) -> int:
+        row = database.execute("SELECT id FROM people WHERE key = ?", (name_key(name),)).fetchone()
+        if row is None:
+            raise FacestreamError(f"{self.path}: nobody named {name} is enrolled")
+        return int(row[0])
+
+    @contextmanager
+    def _changing(self) -> Iterator[sqlite3.Connection]:
+        with transaction(self.path, _SCHEMA, write=True) as database:
+            yield database
+            if database.execute("SELECT count(*) FROM people").fetchone()[0] > MOST_PEOPLE:
+                raise FacestreamError(f"{self.path}: a gallery holds at most {MOST_PEOPLE} people")
+            Panels(database, self.recogniser).store()
+        self._rosters.clear()
+
+
+def _new_id() -> str:
+    """Row numbers are used again after a removal, so other files cannot refer to those."""
+    return secrets.token_hex(8)

@@ -1,1 +1,0 @@
-"""Remembers strangers, when the user asks for that."""

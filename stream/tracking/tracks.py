@@ -1,0 +1,282 @@
+"""Follows faces from frame to frame. A track knows where a face is, and nothing of whose it is."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from cascades.cascade import THRESHOLD
+from cascades.detection import Detection, Grades
+from cascades.patches import Pyramid, box_poses, standardise
+from cascades.scanner import Region
+from stream.core.results import Box
+from stream.faces.vectors import unit
+from stream.tracking.changes import Changes
+
+COAST_S = 1.0
+"""How long a lost face may come back as the same track."""
+CLOCK_SLACK_S = 1e-3
+"""Frame times are rounded, so an interval may come out a hair short."""
+
+_BLINK_S = 0.25
+"""A face that was lost for longer may have been replaced by another."""
+_MATCH = 0.25
+"""The overlap from which a scan's box belongs to a track."""
+_SAME_FACE = 0.45
+"""The overlap from which two tracks are on one face."""
+_INSIDE = 0.8
+"""The same, as a share of the smaller box."""
+_TOUCHING = 0.1
+"""The share of the smaller box from which two faces could trade tracks."""
+_MOMENTUM = 0.4
+"""Of its last moves, the share that a face is expected to repeat."""
+_MOST_UNSCANNED = 16
+"""The frames that are kept for tracing a new face back."""
+
+_THUMBNAIL = (16, 16)
+_THUMBNAIL_SHARE = 0.8
+"""Of the box. Two people in one studio differ in the middle of it, not around the edge."""
+# A change is 1 less the correlation of two thumbnails.
+_STILL = 0.015
+"""Under this change the box stays where it is, which saves the detector's time."""
+_ALWAYS_A_JOLT = 0.1
+"""The least change at a cut between two men in one studio is a little more."""
+_NEVER_A_JOLT = 0.02
+"""Noise and compression change a still face by less."""
+_JOLT_OVER_USUAL = 5
+"""Between those two, a jolt is this many times the face's usual change."""
+_DRIFT = 0.12
+"""A change since the last check that a slow fade to another face would reach."""
+
+
+class Detector(Protocol):
+    """Boxes are rows of x, y, w, h and score."""
+
+    @property
+    def grades(self) -> Grades: ...
+
+    def detect(
+        self, picture: Pyramid, min_size: float, threshold: float, region: Region | None, /
+    ) -> np.ndarray: ...
+
+    def rescore(self, pyramid: Pyramid, boxes: np.ndarray) -> np.ndarray: ...
+
+
+class Moment(NamedTuple):
+    """A track in one frame."""
+
+    time_s: float
+    frames: int
+    """How many frames the track had been seen in, with this one."""
+
+
+@dataclass(slots=True, eq=False)
+class Track:
+    found: Detection
+    grades: Grades
+    first_s: float
+    last_s: float
+    confident_s: float
+    frames: int = 0
+    previous_s: float = float("-inf")
+    previous: Detection | None = None
+    """When and where it was seen before `last_s`."""
+    traced_back: list[tuple[float, Box]] = field(default_factory=list)
+    """Its boxes in the frames before the scan that found it."""
+    belief: float = 0.0
+    peak_belief: float = 0.0
+    """The most that scores have added up to above likely in a row, which a print's seldom do."""
+    visible: bool = True
+    velocity: complex = 0j
+    """Pixels a frame, across and down."""
+    thumbnail: np.ndarray = field(default_factory=lambda: np.zeros(_THUMBNAIL).ravel())
+    checked_thumbnail: np.ndarray | None = None
+    change: float = 0.0
+    """Since the frame before."""
+    usual_change: float = 0.0
+    jolted: bool = False
+    """The face looks different from the frame before."""
+    suspect: bool = False
+    """Someone else may have taken the face's place."""
+
+    @property
+    def place(self) -> Box:
+        return Box.of(self.found)
+
+    @property
+    def expected(self) -> Detection:
+        x, y, *rest = self.found
+        return Detection(x + self.velocity.real, y + self.velocity.imag, *rest)
+
+    @property
+    def is_new(self) -> bool:
+        return self.previous is None
+
+    @property
+    def moment(self) -> Moment:
+        return Moment(self.last_s, self.frames)
+
+    @property
+    def is_likely(self) -> bool:
+        return self.sure_frames > 1
+
+    @property
+    def sure_frames(self) -> float:
+        """How many frames with a sure score would give as much belief."""
+        return self.peak_belief / (self.grades.sure - self.grades.likely)
+
+    @property
+    def has_drifted(self) -> bool:
+        return self._change_since_check() > _DRIFT
+
+    @property
+    def is_as_checked(self) -> bool:
+        return self._change_since_check() < _STILL
+
+    def mark_checked(self) -> None:
+        """For whoever has just made sure whose face this is."""
+        self.suspect, self.checked_thumbnail = False, self.thumbnail
+
+    def _change_since_check(self) -> float:
+        checked = self.checked_thumbnail
+        return 0 if checked is None else 1 - float(checked @ self.thumbnail)
+
+    def count_frame(self, score: float) -> None:
+        self.frames += 1
+        self.belief = max(self.belief + score - self.grades.likely, 0)
+        self.peak_belief = max(self.peak_belief, self.belief)
+
+    def move(self, found: Detection, now: float) -> None:
+        is_new_frame = not self.visible or self.last_s != now
+        if is_new_frame:
+            if self.visible:
+                step = complex(found.x - self.found.x, found.y - self.found.y)
+                self.velocity = (self.velocity + step) * _MOMENTUM
+            self.count_frame(found.score)
+            self.suspect |= now - self.last_s > (COAST_S if self.visible else _BLINK_S)
+            self.previous_s, self.previous = self.last_s, self.found
+        self.found, self.last_s, self.visible = found, now, True
+        if found.score >= THRESHOLD:
+            self.confident_s = now
+
+
+class Tracker:
+    """Scans for new faces every `scan_interval_s`, and in between looks only where faces were."""
+
+    def __init__(self, detector: Detector, min_size: float, scan_interval_s: float) -> None:
+        self.tracks: list[Track] = []
+        self._detector, self._min_size, self._scan_interval_s = detector, min_size, scan_interval_s
+        self._unscanned: deque[tuple[float, Pyramid]] = deque(maxlen=_MOST_UNSCANNED)
+        self._scanned_s = -np.inf
+        self._changes = Changes(min_size)
+
+    def update(self, pyramid: Pyramid, now: float) -> list[Track]:
+        """The tracks that are visible in this frame."""
+        self.tracks = [each for each in self.tracks if each.visible or now - each.last_s < COAST_S]
+        scanned_lately = 0 <= now - self._scanned_s < self._scan_interval_s - CLOCK_SLACK_S
+        is_cut = bool(self.tracks or not scanned_lately) and self._changes.is_cut(pyramid.octave(0))
+        boxes_before = {track: track.found for track in self.tracks}
+        lost_a_face = bool(self.tracks) and self._follow(pyramid, now)
+        if lost_a_face or is_cut or not scanned_lately:
+            self._scan(pyramid, now)
+            self._scanned_s = now
+            self._unscanned.clear()
+        else:
+            self._unscanned.append((now, pyramid))
+        if is_cut:
+            self.tracks = [track for track in self.tracks if track.visible]
+            for track in self.tracks:
+                track.suspect = True
+        if len(self.tracks) > 1:
+            self._separate()
+        visible = [track for track in self.tracks if track.visible]
+        if refitted := [track for track in visible if track.found is not boxes_before.get(track)]:
+            _renew_thumbnails(pyramid, refitted)
+        for track in visible:
+            _note_jolt(track)
+        return visible
+
+    def _follow(self, pyramid: Pyramid, now: float) -> bool:
+        """Moves each track onto its face, and says whether one has just lost it."""
+        moved, lost, grades = [], False, self._detector.grades
+        for track, thumbnail in zip(self.tracks, _thumbnails(pyramid, self.tracks), strict=True):
+            track.change = 1 - float(track.thumbnail @ thumbnail)
+            if track.visible and track.found.score >= grades.sure and track.change < _STILL:
+                track.move(track.found, now)
+            else:
+                moved.append(track)
+        expected = [track.expected for track in moved]
+        for track, found in zip(moved, self._rescore(pyramid, expected), strict=True):
+            was_just_sure = track.visible and now - track.confident_s < COAST_S
+            is_there = found.score >= (grades.holding if was_just_sure else THRESHOLD)
+            if is_there and found.w >= self._min_size / 2:
+                track.move(found, now)
+            else:
+                lost |= track.visible
+                track.visible, track.velocity = False, 0j
+        return lost
+
+    def _rescore(self, pyramid: Pyramid, places: list[Detection]) -> list[Detection]:
+        return Detection.from_rows(self._detector.rescore(pyramid, np.array(places)))
+
+    def _scan(self, pyramid: Pyramid, now: float) -> None:
+        free, region = list(self.tracks), None
+        if self._scan_interval_s and not (region := self._changes.region(pyramid, now)):
+            return
+        rows = self._detector.detect(pyramid, self._min_size, THRESHOLD, region)
+        for found in Detection.from_rows(rows):
+            overlaps = [found.overlap(track.found)[0] for track in free]
+            if max(overlaps, default=0) >= _MATCH:
+                free.pop(overlaps.index(max(overlaps))).move(found, now)
+            else:
+                track = Track(found, self._detector.grades, now, now, now)
+                self.tracks.append(self._traced_back(track))
+
+    def _traced_back(self, track: Track) -> Track:
+        """Dates a new face from the first of the frames since the last scan that shows it."""
+        found = track.found
+        track.count_frame(found.score)
+        for time_s, earlier in reversed(self._unscanned):
+            (found,) = self._rescore(earlier, [found])
+            if found.score < THRESHOLD or track.last_s - time_s > COAST_S:
+                break
+            track.first_s = time_s
+            track.traced_back.append((time_s, Box.of(found)))
+            track.count_frame(found.score)
+        return track
+
+    def _separate(self) -> None:
+        """Where two tracks meet on one face, the older stays, but whose face it is is open."""
+        kept: list[Track] = []
+        for track in sorted(self.tracks, key=lambda track: not track.visible):
+            for other in kept:
+                of_union, of_smaller = track.found.overlap(other.found)
+                if of_smaller > _TOUCHING and track.is_likely and other.is_likely:
+                    track.suspect = other.suspect = True
+                if of_union > _SAME_FACE or of_smaller > _INSIDE:
+                    break
+            else:
+                kept.append(track)
+        self.tracks = kept
+
+
+def _thumbnails(pyramid: Pyramid, tracks: list[Track]) -> np.ndarray:
+    """Rows whose products are correlations."""
+    poses = box_poses(np.array([track.found for track in tracks]), _THUMBNAIL_SHARE, _THUMBNAIL)
+    return unit(standardise(pyramid.patches(poses, _THUMBNAIL)).reshape(len(tracks), -1))
+
+
+def _renew_thumbnails(pyramid: Pyramid, tracks: list[Track]) -> None:
+    """A face has not changed if it looks as before either in its old box or in its new one."""
+    for track, after in zip(tracks, _thumbnails(pyramid, tracks), strict=True):
+        track.change = min(track.change, 1 - float(track.thumbnail @ after))
+        track.thumbnail = after
+
+
+def _note_jolt(track: Track) -> None:
+    bar = min(max(_JOLT_OVER_USUAL * track.usual_change, _NEVER_A_JOLT), _ALWAYS_A_JOLT)
+    track.jolted = track.change > bar
+    track.usual_change += (min(track.change, bar) - track.usual_change) / 4
