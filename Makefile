@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# One more than the cores, since many tests wait on a live source.
+TEST_PROCESSES ?= $(shell $(PYTHON) -c "import os; print(os.cpu_count() + 1)")
 
 .PHONY: demo test lint peers
 
@@ -7,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/facestream demo
 
 test: .venv/installed
-	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
+	$(BIN)/python -m pytest --numprocesses $(TEST_PROCESSES) --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -29,7 +29,8 @@ def log_visits(path, *visits):
 
 
 def side_files(path):
-    return {file.suffix for file in path.parent.iterdir()} - {".csv", ".record"}
+    """A kill may leave SQLite's own unused journal, which its next write removes."""
+    return {file.suffix for file in path.parent.iterdir()} - {".csv", ".record", ".record-journal"}
 
 
 def test_runs_append_under_one_header(path):

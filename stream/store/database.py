@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -12,6 +13,8 @@ from stream.core.private import private_file, private_folder
 
 WAIT_FOR_WRITER_S = 600.0
 """Longer than the first training of the largest gallery takes on a slow computer."""
+_RETRY_S = 0.001
+"""Often enough to slip in between another process's transactions."""
 
 
 class DamagedStore(FacestreamError):
@@ -39,8 +42,7 @@ def transaction(
         private_folder(path.parent)
         private_file(path)
     try:
-        with closing(_connect(path, wait_s)) as database:
-            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        with closing(_begin(path, write, wait_s)) as database:
             version = _version(database, path, schema)
             if write and schema.holds_faces:
                 private_file(path)
@@ -50,7 +52,7 @@ def transaction(
                 database.execute("COMMIT")
                 return
             # A reader may have no right to write, so it migrates a copy.
-            with closing(_connect(":memory:", wait_s)) as copy:
+            with closing(_configured(sqlite3.connect(":memory:", isolation_level=None))) as copy:
                 if version:
                     database.backup(copy)
                 database.execute("COMMIT")
@@ -69,8 +71,23 @@ def erase_leftovers(path: Path, schema: Schema) -> None:
             database.execute(statement)
 
 
-def _connect(path: Path | str, wait_s: float) -> sqlite3.Connection:
-    database = sqlite3.connect(path, wait_s, isolation_level=None)
+def _begin(path: Path, write: bool, wait_s: float) -> sqlite3.Connection:
+    """SQLite's own waiting tries ever more seldom, so a busy writer would keep the others out."""
+    database, deadline = sqlite3.connect(path, 0, isolation_level=None), time.monotonic() + wait_s
+    while True:
+        try:
+            _configured(database).execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                database.close()
+                raise
+            time.sleep(_RETRY_S)
+        else:
+            database.execute(f"PRAGMA busy_timeout = {round(1000 * wait_s)}")
+            return database
+
+
+def _configured(database: sqlite3.Connection) -> sqlite3.Connection:
     database.execute("PRAGMA foreign_keys = ON")
     database.execute("PRAGMA secure_delete = ON")
     database.execute("PRAGMA cache_spill = OFF")  # spilling would lock readers out

@@ -27,7 +27,7 @@ from stream.store.record import Entry, Record, RecordChange, State
 from stream.store.recordings import ReadWith
 from stream.store.writers import is_alive, this_writer
 
-_BRIEF_WAIT_S = 1.0
+_BRIEF_WAIT_S = 2.0
 """How long a camera may be held up by another process's turn at the log. Then its rows wait."""
 _MOST_TIME_SPENT_REWRITING = 0.05
 """Replacing rows rewrites the whole CSV, so replacements gather in between to keep that linear."""
