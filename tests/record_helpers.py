@@ -32,7 +32,8 @@ def entry(number, **changes):
 
 def read_rows(path, separator=","):
     with open(path, encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file, delimiter=separator))
+        whole = io.StringIO(file.read(), newline="")  # A run may be writing it just now.
+    return list(csv.DictReader(whole, delimiter=separator))
 
 
 def column(path, name):
