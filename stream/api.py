@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Iterator
 from datetime import datetime
 from numbers import Real
@@ -67,10 +66,9 @@ def watch(
     source: StrPath | int, gallery: Gallery | StrPath | None = None, settings: Settings = DEFAULTS
 ) -> Iterator[FrameResult]:
     """A result for each frame of a file, camera or stream. Nothing is written anywhere."""
-    from stream.media.sources import open_source, source_name
+    from stream.media.sources import open_source, source_name, source_spec
 
-    check_type("a source", source, str | os.PathLike | int, "a path, a URL or a camera's number")
-    spec = str(source) if isinstance(source, int) else os.fsdecode(source)
+    spec = source_spec(source)
     loop = Watcher(gallery, settings, source_name(spec))._loop
     with open_source(spec) as opened:
         yield from loop.over(opened)

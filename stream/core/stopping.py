@@ -5,6 +5,7 @@ from __future__ import annotations
 import signal
 import threading
 from collections.abc import Callable
+from time import monotonic
 from typing import Any, Self
 
 POLL_S = 0.1
@@ -46,3 +47,15 @@ class Stopper:
     def __exit__(self, *exception: object) -> None:
         for number, handler in self._before.items():
             signal.signal(number, handler)
+
+
+class Grace:
+    """Time to finish some work, counted from when that work first notices a request to stop."""
+
+    def __init__(self, stopper: Stopper, seconds: float) -> None:
+        self._stopper, self._seconds, self._deadline = stopper, seconds, float("inf")
+
+    def is_over(self) -> bool:
+        if self._stopper.requested:
+            self._deadline = min(self._deadline, monotonic() + self._seconds)
+        return monotonic() > self._deadline

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from concurrent.futures import Future, wait
 
 from av.container import InputContainer
 
-from stream.core.errors import FacestreamError
+from stream.core.errors import FacestreamError, check_type
 from stream.core.stopping import POLL_S, Stopper
 from stream.media.address import Address, Kind
 from stream.media.connection import connect
@@ -15,7 +16,7 @@ from stream.media.live import LiveSource
 from stream.media.recording import RecordedSource
 from stream.media.source import Source
 
-__all__ = ["VIDEO_SUFFIXES", "Source", "is_live", "open_source", "source_name"]
+__all__ = ["VIDEO_SUFFIXES", "Source", "is_live", "open_source", "source_name", "source_spec"]
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv"}
@@ -45,6 +46,12 @@ def open_source(
     if spec.lower().startswith("http") and container.duration:
         return RecordedSource(address, container, threaded=threaded, quiet=quiet)
     return LiveSource(address, container, threaded=threaded)
+
+
+def source_spec(source: str | os.PathLike[str] | int) -> str:
+    """A source that a program gave, as the text that a user would type."""
+    check_type("a source", source, str | os.PathLike | int, "a path, a URL or a camera's number")
+    return str(source) if isinstance(source, int) else os.fsdecode(source)
 
 
 def is_live(spec: str) -> bool:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from time import monotonic
 
-from stream.core.stopping import Stopper
+from stream.core.stopping import Grace, Stopper
 from stream.media.frame import DecodedFrame
 from stream.media.sources import Source, open_source
 from stream.media.writer import VideoWriter, check_destination
@@ -27,11 +26,11 @@ class LabelledVideo(Sink):
 
     def __init__(self, path: str, overwrite: bool, blur: Blur | None, stopper: Stopper) -> None:
         check_destination(path, overwrite)
-        self._path, self._overwrite, self._stopper = path, overwrite, stopper
+        self._path, self._overwrite = path, overwrite
         self._painter, self._resources = Painter(blur), ExitStack()
         self._writer: VideoWriter | None = None
         self._second_reading: Iterator[DecodedFrame | None] = iter(())
-        self._deadline = float("inf")
+        self._grace = Grace(stopper, _GRACE_S)
 
     def __str__(self) -> str:
         return self._path
@@ -43,7 +42,7 @@ class LabelledVideo(Sink):
         assert step.source
         writer = self._writer or self._begin(step.source)
         for settled in step.settled:
-            if self._is_out_of_time():
+            if self._grace.is_over():
                 return
             frame = step.result.frame if step.is_live else next(self._second_reading, None)
             if isinstance(frame, DecodedFrame):
@@ -61,8 +60,3 @@ class LabelledVideo(Sink):
         writer = VideoWriter(self._path, source, overwrite=self._overwrite)
         self._writer = self._resources.enter_context(writer)
         return writer
-
-    def _is_out_of_time(self) -> bool:
-        if self._stopper.requested:
-            self._deadline = min(self._deadline, monotonic() + _GRACE_S)
-        return monotonic() > self._deadline

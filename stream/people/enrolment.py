@@ -19,7 +19,7 @@ from stream.faces.recogniser import Recogniser
 from stream.media.many_photos import map_files
 from stream.media.photos import PHOTO_SUFFIXES, find_files
 from stream.media.pictures import Picture
-from stream.media.sources import VIDEO_SUFFIXES, is_live
+from stream.media.sources import VIDEO_SUFFIXES, is_live, source_spec
 from stream.people.clip_portraits import portrait_from_clip
 from stream.people.folders import files_by_person
 from stream.people.portrait_checks import check_portraits
@@ -43,7 +43,7 @@ def enrol(
     """
     check_type("settings", settings, Settings, "a Settings")
     gallery = as_gallery(gallery)
-    specs = [_spec(each) for each in sources if isinstance(each, str | os.PathLike | int)]
+    specs = [source_spec(each) for each in sources if isinstance(each, str | os.PathLike | int)]
     pictures = [each for each in sources if not isinstance(each, str | os.PathLike | int)]
     if not sources:
         raise FacestreamError("give photos, pictures, folders, videos or a camera to enrol")
@@ -93,10 +93,6 @@ def take_portraits(
         if not taken:
             raise
         log.warning("skipped %s", error)
-
-
-def _spec(source: StrPath | int) -> str:
-    return str(source) if isinstance(source, int) else os.fsdecode(source)
 
 
 def _files_of_each(specs: list[str], name: str | None) -> dict[str, list[str]]:

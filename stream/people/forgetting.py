@@ -14,6 +14,7 @@ from stream.core.safe_files import writing
 from stream.core.settings import FALSE_ACCEPT
 from stream.faces.vectors import unit
 from stream.store.gallery import Gallery
+from stream.store.listing import marks_of
 from stream.store.record import Entry, State
 from stream.store.sightings import Sighting, SightingsFolder
 from stream.store.visit_log import VisitLog
@@ -95,8 +96,7 @@ def _forget_in_log(path: str, person: _Person, visits: set[str]) -> list[Entry]:
             if person.is_called(entry.row.name, entry.person) or entry.row.visit in visits
         ]
         current = [entry for entry in theirs if entry.state not in (State.OUTDATED, State.GONE)]
-        listed = [entry for entry in theirs if entry.state != State.GONE]
-        marks = {mark for entry in listed for mark in (entry.row.mark, entry.row.numbers_mark)}
+        marks = marks_of([entry for entry in theirs if entry.state != State.GONE])
         log.file.replace(lambda row: row.mark in marks, [])
         record.delete(theirs)
         record.forget_guess(person.id)

@@ -10,7 +10,7 @@ from typing import Literal
 from stream.core.errors import FacestreamError, check_type
 from stream.core.safe_files import StrPath, refuse_to_replace
 from stream.core.settings import Settings
-from stream.media.sources import is_live, source_name
+from stream.media.sources import is_live, source_name, source_spec
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,17 @@ class Job:
 
     @property
     def cameras(self) -> list[Camera]:
-        given = [each if isinstance(each, Camera) else Camera(_spec(each)) for each in self.sources]
+        given = [
+            each if isinstance(each, Camera) else Camera(source_spec(each)) for each in self.sources
+        ]
         return [camera for camera in given if _is_camera(camera.spec)]
 
     @property
     def paths(self) -> list[str]:
         """The recordings, and folders of them."""
-        specs = [each.spec if isinstance(each, Camera) else _spec(each) for each in self.sources]
+        specs = [
+            each.spec if isinstance(each, Camera) else source_spec(each) for each in self.sources
+        ]
         return [spec for spec in specs if not _is_camera(spec)]
 
     @property
@@ -88,11 +92,6 @@ class Job:
             refuse_to_replace(path, *self.paths, *filter(None, inputs))
             if places.count(place) > 1 and place != os.devnull:
                 raise FacestreamError(f"{path}: is given for two outputs; choose another for one")
-
-
-def _spec(source: StrPath | int) -> str:
-    check_type("a source", source, str | os.PathLike | int, "a path, a URL, a number or a Camera")
-    return str(source) if isinstance(source, int) else os.fsdecode(source)
 
 
 def _is_camera(spec: str) -> bool:

@@ -6,9 +6,8 @@ import logging
 import threading
 from contextlib import suppress
 from queue import Full, Queue
-from time import monotonic
 
-from stream.core.stopping import POLL_S, Stopper
+from stream.core.stopping import POLL_S, Grace, Stopper
 from stream.outputs.sink import Sink, Step
 
 _GRACE_S = 4.0
@@ -19,10 +18,10 @@ log = logging.getLogger(__name__)
 
 class Outlet:
     def __init__(self, sink: Sink, stopper: Stopper) -> None:
-        self.sink, self._stopper = sink, stopper
+        self.sink, self._grace = sink, Grace(stopper, _GRACE_S)
         self.failure: Exception | None = None
         self._steps: Queue[Step | None] = Queue(sink.backlog)
-        self._has_dropped, self._deadline = False, float("inf")
+        self._has_dropped = False
         sink.open()
         # A daemon, because a write to a reader that has stalled cannot be interrupted.
         self._thread = threading.Thread(target=self._drain, daemon=True)
@@ -44,21 +43,16 @@ class Outlet:
     def close(self) -> None:
         """Waits for the sink to finish, but not for long once the user has asked to stop."""
         self._put_patiently(None)
-        while self._thread.is_alive() and not self._is_out_of_time():
+        while self._thread.is_alive() and not self._grace.is_over():
             self._thread.join(POLL_S)
 
     def _put_patiently(self, step: Step | None) -> None:
         while True:
             with suppress(Full):
-                self._steps.put(step, timeout=0 if self._is_out_of_time() else POLL_S)
+                self._steps.put(step, timeout=0 if self._grace.is_over() else POLL_S)
                 return
-            if self._is_out_of_time():
+            if self._grace.is_over():
                 return
-
-    def _is_out_of_time(self) -> bool:
-        if self._stopper.requested:
-            self._deadline = min(self._deadline, monotonic() + _GRACE_S)
-        return monotonic() > self._deadline
 
     def _drain(self) -> None:
         try:

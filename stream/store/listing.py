@@ -17,10 +17,10 @@ def write_rows(record: RecordChange, file: LogFile) -> None:
     waiting, outdated = record.entries(State.WAITING), record.entries(State.OUTDATED)
     rows = [entry.row for entry in waiting]
     if outdated:
-        old = _marks(outdated + waiting)
+        old = marks_of(outdated + waiting)
         file.replace(lambda row: row.mark in old, rows)
         record.set_state(outdated, State.GONE)
-        renewed = _marks(waiting)
+        renewed = marks_of(waiting)
         record.delete(entry for entry in outdated if entry.row.mark in renewed)
     elif waiting:
         file.append(rows)
@@ -61,7 +61,7 @@ def _notice_missing_rows(record: RecordChange, present: dict[str, LogRow], name:
 
 
 def _notice_present_rows(record: RecordChange, present: dict[str, LogRow]) -> None:
-    unclaimed, outdated = dict(present), _marks(record.entries(State.OUTDATED))
+    unclaimed, outdated = dict(present), marks_of(record.entries(State.OUTDATED))
     for entry in record.entries(State.LISTED, State.WAITING, State.UNLISTED, State.OPEN):
         row = _row_of(entry, present)
         if row is None or row.mark in outdated:
@@ -84,5 +84,6 @@ def _row_of(entry: Entry, rows: dict[str, LogRow]) -> LogRow | None:
     return rows.get(entry.row.mark) or rows.get(entry.row.numbers_mark)
 
 
-def _marks(entries: list[Entry]) -> set[str]:
+def marks_of(entries: list[Entry]) -> set[str]:
+    """All that their rows may be known by in the CSV."""
     return {mark for entry in entries for mark in (entry.row.mark, entry.row.numbers_mark)}
