@@ -4,13 +4,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from cascades.convolution import gathered_product, receptive_fields
 from cascades.jit import kernel
-from cascades.network import Layer, Network, aligned, gathered_product, receptive_fields
+from cascades.network import Layer, Network, aligned
 from cascades.workers import seeded_in_parallel
 
 Loss = Callable[[np.ndarray], np.ndarray]
 """Maps a batch's outputs to the gradient of its loss."""
 Batch = Callable[[np.random.Generator], tuple[np.ndarray, Loss]]
+WeightStep = Callable[..., None]
+"""Takes a layer's weights, their momentum and their gradient as matrices, and a rate."""
 
 _SHARDS = 2
 """Fixed, so that a model does not depend on the number of cores."""
@@ -59,15 +62,27 @@ def fit(
     rates: np.ndarray,
     rng: np.random.Generator,
     on_step: Callable[[], None] = lambda: None,
+    hidden_step: WeightStep | None = None,
 ) -> None:
-    """One AdamW step, in place, for each learning rate."""
+    """One AdamW step, in place, for each learning rate.
+
+    With `hidden_step`, that moves the hidden layers' weights instead.
+    """
     parameters = [values.reshape(-1) for layer in network.layers for values in layer[:2]]
     moments = [np.zeros((2, len(values)), np.float32) for values in parameters]
     for step, rate in enumerate(rates, 1):
         shards = seeded_in_parallel(lambda own: gradients(network, *batch(own)), rng, _SHARDS)
         unbiased = rate * np.sqrt(1 - 0.99**step) / (1 - 0.9**step) * min(step / 100, 1)
-        for values, moment, *slopes in zip(parameters, moments, *shards, strict=True):
-            _adam(values, moment, sum(slopes[1:], slopes[0]), unbiased, 1 - rate * _WEIGHT_DECAY)
+        for index, (values, moment, *slopes) in enumerate(
+            zip(parameters, moments, *shards, strict=True)
+        ):
+            slope, (layer, is_bias) = sum(slopes[1:], slopes[0]), divmod(index, 2)
+            if hidden_step and not is_bias and layer < len(network.layers) - 1:
+                width = len(network.layers[layer].bias)
+                matrices = (each.reshape(-1, width) for each in (values, moment[0], slope))
+                hidden_step(*matrices, float(rate) * min(step / 100, 1))
+            else:
+                _adam(values, moment, slope, unbiased, 1 - rate * _WEIGHT_DECAY)
         on_step()
 
 
@@ -90,13 +105,14 @@ def _backward(
     of_weights, of_inputs = np.zeros(weights.size, np.float32), np.zeros_like(inputs)
     turned = weights.reshape(terms, width).T.copy().ravel()
     channels, run = np.arange(width).astype(np.uint64), terms // weights.shape[0]
+    linear = np.float32(-np.inf)
     for first in range(0, len(starts), 240):  # a stretch that stays in the cache
         some, their_slope = starts[first : first + 240], slope[first * width :]
-        of_weights += gathered_product(inputs, offsets, some, their_slope, no_bias[:width], -np.inf)
+        of_weights += gathered_product(inputs, offsets, some, their_slope, no_bias[:width], linear)
         if not go_on:
             continue
         rows = (np.arange(len(some)) * width).astype(np.uint64)
-        of_fields = gathered_product(their_slope, rows, channels, turned, no_bias[:terms], -np.inf)
+        of_fields = gathered_product(their_slope, rows, channels, turned, no_bias[:terms], linear)
         for index, start in enumerate(some):
             for term in range(0, terms, run):
                 into, part = start + offsets[term], np.uint64(index * terms + term)

@@ -1,7 +1,8 @@
-"""A trained detector: boosted trees propose, and two small networks rescore and refit."""
+"""A trained detector: boosted trees propose, and small networks rescore and refit."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -10,15 +11,17 @@ import numpy as np
 
 from cascades.channels import CHANNELS, MAX_BOX
 from cascades.detection import Grades
+from cascades.fixed_point import FixedNetwork
 from cascades.grouping import SCORE, group
 from cascades.jit import kernel
 from cascades.network import Network
-from cascades.patches import Pyramid, box_poses, standardise
+from cascades.patches import Pyramid
 from cascades.scanner import MAX_LEAF, MAX_TREES, Region, Trees, scan
 from cascades.storage import read_model, write_model
 
 FACE_CASCADE = Path(__file__).with_name("face.npz")
 KIND = "cascade"
+FORMAT_VERSION = 2
 CONTEXT = 1.3
 """How much wider than the box a network's patch is."""
 SHIFT_UNIT = 0.1
@@ -32,19 +35,24 @@ SMALLEST_SIZE = 16
 HITS_OVERLAP = 0.5
 """The overlap from which two windows are on one object."""
 
+_SCREEN_NAMES = ("sieve", "screen")
+"""A file of version 1 has no sieve."""
 _SCREEN_PASS = 0.3
-"""The score that the small network must give, for the larger one to be asked."""
+"""The score that a screen must give, for the next network to be asked."""
 _SOFTNESS = 4.0
 """Spreads the judge's outputs over the scores, so that sure objects still differ."""
 _DOUBTFUL = (0.25, 0.85)
+_LARGEST_VALUE = 128
+"""In the networks' maps. Those of the shipped ones stay under 60."""
 _REFIT_BATCH = 1024
 """Boxes refitted at a time, which bounds the memory."""
 
 
 class Cascade(NamedTuple):
     trees: Trees
-    screen: Network
-    judge: Network
+    screens: tuple[FixedNetwork, ...]
+    """Each is slower and surer than the one before, and sees only what that has passed."""
+    judge: FixedNetwork
     bar: float
     """The judge's output that scores THRESHOLD."""
     grades: Grades = Grades()
@@ -59,20 +67,23 @@ class Cascade(NamedTuple):
         min_size: float = 40,
         threshold: float = THRESHOLD,
         region: Region | None = None,
+        max_size: float = math.inf,
     ) -> np.ndarray:
         """Rows of (x, y, w, h, score), best first. `min_size` is the object's shorter side.
 
-        With a `region`, objects that lie clear of it are not looked for.
+        With a `region`, objects that lie clear of it are not looked for. Nor are those
+        of `max_size` or more, though either may be found.
         """
         if min_size < SMALLEST_SIZE:
             raise ValueError(f"min_size must be at least {SMALLEST_SIZE}, not {min_size}")
         pyramid = picture if isinstance(picture, Pyramid) else Pyramid(picture)
-        boxes = refit(
-            self.screen, pyramid, group(scan(pyramid, self.trees, min_size, region), HITS_OVERLAP)
-        )
-        # Part of a long object looks like the whole, so only the judge may choose between them.
-        same = (0.4, 0.9) if self.is_squarish else (0.6,)
-        boxes = self.rescore(pyramid, group(boxes[boxes[:, SCORE] > _SCREEN_PASS], *same))
+        boxes = group(scan(pyramid, self.trees, min_size, region, max_size), HITS_OVERLAP)
+        for screen in self.screens:
+            boxes = refit(screen, pyramid, boxes)
+            # Part of a long object looks like the whole, so only the judge may choose between them.
+            same = (0.4, 0.9) if self.is_squarish and screen is self.screens[-1] else (0.6,)
+            boxes = group(boxes[boxes[:, SCORE] > _SCREEN_PASS], *same)
+        boxes = self.rescore(pyramid, boxes)
         doubtful = (boxes[:, SCORE] > _DOUBTFUL[0]) & (boxes[:, SCORE] < _DOUBTFUL[1])
         if doubtful.any():  # a second look, from the better place that the first one found
             again = self.rescore(pyramid, boxes[doubtful])
@@ -86,28 +97,37 @@ class Cascade(NamedTuple):
         return refit(self.judge, pyramid, boxes, self.bar)
 
     def save(self, path: str | Path) -> None:
-        networks = self.screen.to_arrays("screen") | self.judge.to_arrays("judge")
+        arrays = trees_to_arrays(self.trees) | self.judge.exact.to_arrays("judge")
+        for name, screen in zip(_SCREEN_NAMES[::-1], self.screens[::-1], strict=False):
+            arrays |= screen.exact.to_arrays(name)
         scores = {"bar": np.array(self.bar), "grades": np.array(self.grades)}
-        write_model(path, KIND, trees_to_arrays(self.trees) | networks | scores)
+        write_model(path, KIND, arrays | scores, FORMAT_VERSION)
 
     @staticmethod
     def load(path: str | Path = FACE_CASCADE) -> Cascade:
         def build(arrays: Mapping[str, np.ndarray]) -> Cascade:
-            screen, judge = (Network.from_arrays(arrays, name) for name in ("screen", "judge"))
-            grades = Grades(*map(float, arrays.get("grades", ())))
-            return Cascade(trees_from_arrays(arrays), screen, judge, float(arrays["bar"]), grades)
+            names = [name for name in _SCREEN_NAMES if f"{name}.steps" in arrays]
+            *screens, judge = (fixed(Network.from_arrays(arrays, n)) for n in (*names, "judge"))
+            trees, grades = trees_from_arrays(arrays), Grades(*map(float, arrays.get("grades", ())))
+            return Cascade(trees, tuple(screens), judge, float(arrays["bar"]), grades)
 
-        return read_model(path, KIND, build)
+        return read_model(path, KIND, build, FORMAT_VERSION)
 
 
-def refit(network: Network, pyramid: Pyramid, boxes: np.ndarray, bar: float = 0.0) -> np.ndarray:
+def fixed(network: Network) -> FixedNetwork:
+    return FixedNetwork.of(network, _LARGEST_VALUE)
+
+
+def refit(
+    network: FixedNetwork, pyramid: Pyramid, boxes: np.ndarray, bar: float = 0.0
+) -> np.ndarray:
     if not len(boxes):
         return boxes
     if len(boxes) > _REFIT_BATCH:
         parts = np.array_split(boxes, len(boxes) // _REFIT_BATCH + 1)
         return np.concatenate([refit(network, pyramid, part, bar) for part in parts])
-    patches = pyramid.patches(box_poses(boxes, CONTEXT, network.patch_shape), network.patch_shape)
-    return apply_outputs(boxes, network(standardise(patches)), bar)
+    patches = pyramid.upright(boxes, CONTEXT, network.patch_shape)
+    return apply_outputs(boxes, network(patches), bar)
 
 
 @kernel

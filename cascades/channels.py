@@ -12,7 +12,6 @@ import numpy as np
 
 from cascades.jit import inlined, kernel
 from cascades.simd import (
-    REGISTER_BYTES,
     convert,
     load,
     magnitude,
@@ -29,7 +28,8 @@ BRIGHTNESS, MAGNITUDE = 0, 1
 MAX_BOX = 8
 """The longest side of a box, in cells. Sides are powers of two."""
 
-_LANES = REGISTER_BYTES // 2
+_LANES = 32
+"""Two of AVX2's registers, which narrow to one of bytes."""
 _REACH = 3
 _NEIGHBOURS = (2 * _REACH + 1) ** 2
 _ENERGY_FLOOR = 4.0 * _NEIGHBOURS

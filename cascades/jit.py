@@ -1,4 +1,8 @@
-"""How every hot loop is compiled."""
+"""How every hot loop is compiled.
+
+A kernel that a run needs must not call NumPy's reductions, such as `sum` or `min`: loading it
+would import SciPy, where that is installed, and add a fifth to the start-up.
+"""
 
 import logging
 from collections.abc import Callable
@@ -8,6 +12,7 @@ from typing import Any
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 ANY_GREY = numba.types.Array(numba.uint8, 2, "A", readonly=True)
 
@@ -18,8 +23,12 @@ class _ForgivingCache(FunctionCache):
     """A cache only saves time, so a damaged one is dropped and a full one is done without."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import its whole compiler, which is a third of a run's start-up.
+        # Compiled code needs only its runtime.
+        rtsys.initialize(context)
+        load = self._load_overload
         try:
-            return super().load_overload(signature, context)
+            return load(signature, context)
         except Exception:  # What a damaged file raises is up to its bytes.
             with suppress(OSError):
                 self.flush()

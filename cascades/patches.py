@@ -10,6 +10,7 @@ import numba
 import numpy as np
 
 from cascades.jit import ANY_GREY, kernel, kernel_for, summing_kernel
+from cascades.resampling import MOST_STEP, resampled
 
 _NOISE_FLOOR = 2.0
 """Keeps a blank patch's noise from being stretched to full contrast."""
@@ -23,7 +24,7 @@ class Pyramid:
             raise ValueError(f"expected a 2-D uint8 picture, not {grey.dtype} {grey.shape}")
         self.height, self.width = grey.shape
         self.deepest = min(grey.shape).bit_length() - 1
-        self._octaves = [grey]
+        self._octaves = [grey if grey.strides[1] == 1 else np.ascontiguousarray(grey)]
 
     def octave(self, halvings: int) -> np.ndarray:
         while len(self._octaves) <= halvings:
@@ -41,6 +42,14 @@ class Pyramid:
             _sample_octave(self.octave(halvings), halvings, octaves, poses, out)
         return out
 
+    def upright(self, boxes: np.ndarray, context: float, shape: tuple[int, int]) -> np.ndarray:
+        """Standardised patches of (x, y, w, h) boxes, each enlarged `context` times."""
+        out, poses = np.empty((len(boxes), *shape), np.float32), box_poses(boxes, context, shape)
+        octaves = octaves_for(poses, self.deepest)
+        for halvings in set(octaves.tolist()):
+            _resample_octave(self.octave(halvings), halvings, octaves, poses, out)
+        return out
+
 
 @kernel
 def octaves_for(poses: np.ndarray, deepest: int) -> np.ndarray:
@@ -48,6 +57,7 @@ def octaves_for(poses: np.ndarray, deepest: int) -> np.ndarray:
     octaves = np.zeros(len(poses), np.int64)
     for index, pose in enumerate(poses):
         step = np.sqrt(abs(pose[2] * pose[5] - pose[3] * pose[4]))
+        step = max(step, abs(pose[2]) * 1.6 / MOST_STEP)
         while step >= 1.6 and octaves[index] < deepest:
             step /= 2
             octaves[index] += 1
@@ -120,3 +130,28 @@ def box_poses(boxes: np.ndarray, context: float, shape: tuple[int, int]) -> np.n
         poses[index, 0], poses[index, 1] = x + w / 2, y + h / 2
         poses[index, 2], poses[index, 5] = w * context / shape[1], h * context / shape[0]
     return poses
+
+
+@kernel_for(
+    ANY_GREY, numba.int64, numba.int64[::1], numba.float64[:, ::1], numba.float32[:, :, ::1]
+)
+def _resample_octave(
+    octave: np.ndarray, halvings: int, octaves: np.ndarray, poses: np.ndarray, out: np.ndarray
+) -> None:
+    _, height, width = out.shape
+    shrink = 0.5**halvings
+    for index, pose in enumerate(poses):
+        if octaves[index] != halvings:
+            continue
+        x, y, step_x, step_y = (
+            pose[0] * shrink,
+            pose[1] * shrink,
+            pose[2] * shrink,
+            pose[5] * shrink,
+        )
+        corner = x - step_x * width / 2, y - step_y * height / 2
+        source = resampled(octave, corner, (step_x, step_y), (height, width)).ravel()
+        target = out[index].ravel()
+        for at in range(len(source)):
+            target[at] = source[at]
+        standardise(out[index : index + 1])

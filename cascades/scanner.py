@@ -1,29 +1,38 @@
 """Slides the boosted trees over every position and scale of a picture."""
 
+import math
 import threading
-from collections.abc import Iterator
 from typing import NamedTuple
 
-import cv2
+import numba
 import numpy as np
 
 from cascades.channels import CELL, fill_planes, level_layout, workspace
 from cascades.grouping import SCORE
-from cascades.jit import inlined, kernel
+from cascades.jit import ANY_GREY, inlined, kernel, kernel_for
 from cascades.patches import Pyramid
-from cascades.simd import any_lane, convert, load, splat, store, where
+from cascades.resampling import resampled
+from cascades.simd import any_lane, convert, load, reinterpret, splat, store, where
 
 SCALE_STEP = 2 ** (1 / 3)
 MARGIN = 1
 """Cells of context that a window has on each side of the object."""
-MAX_LEAF = 31
+ROUND = 4
+"""Trees that vote together, between two checks of the floor."""
+MAX_LEAF = 127 // ROUND
+"""A round's votes add up in eight bits."""
 MAX_TREES = 512
-_REJECTED = -32000  # below any sum of MAX_TREES leaves, and one more leaf cannot wrap it
+_REJECTED = -32000  # below any sum of MAX_TREES leaves, and one more round cannot wrap it
 _LANES = 32  # wider is no faster: more windows wait for the last one to be dropped
-_LARGEST_KEPT = 1 << 20
+_LANES_OF_FOUR = _LANES // 4
+_MOST_CELLS = 700_000
+"""In one strip of a level. Each takes about 40 bytes."""
 _kept = threading.local()
 _REACH = 0.8
 """How far round a region is scanned, in object sizes, to find what only overlaps it."""
+
+_LEAST_SEEN = 0.67
+"""The share of an object's width or height that the picture must have room for."""
 
 Region = tuple[int, int, int, int]
 """Left, top, right and bottom, in pixels."""
@@ -32,6 +41,7 @@ Region = tuple[int, int, int, int]
 class Trees(NamedTuple):
     """A soft cascade of depth-2 trees: a window is dropped once its sum falls to a tree's floor.
 
+    Only the floors that end a round count, and the last one.
     Node 0 is the root; node 1 follows when its feature is at most its split, node 2 otherwise.
     """
 
@@ -58,46 +68,61 @@ class Trees(NamedTuple):
         return min(self.window) // 2
 
 
-def levels(
-    pyramid: Pyramid, trees: Trees, min_size: float, region: Region | None
-) -> Iterator[tuple[np.ndarray, Region]]:
-    """The region and its surroundings at each scale, and what part of the picture that is.
+def scan(
+    pyramid: Pyramid,
+    trees: Trees,
+    min_size: float,
+    region: Region | None = None,
+    max_size: float = math.inf,
+) -> np.ndarray:
+    """Rows of (x, y, w, h, score) for every window that passes all the trees.
 
-    `min_size` is the object's shorter side.
+    Sizes are the object's shorter side.
     """
     cells_x, cells_y = trees.object_cells
-    left, top, right, bottom = region or (0, 0, pyramid.width, pyramid.height)
-    cell = min_size * SCALE_STEP**0.5 / min(cells_x, cells_y)
-    while (
-        round(pyramid.width / cell) >= 0.7 * cells_x
-        and round(pyramid.height / cell) >= 0.7 * cells_y
-    ):
+    size = min_size * SCALE_STEP**0.5
+    levels: dict[int, list[tuple[int, ...]]] = {}
+    while size < max_size:
+        cell = size / min(cells_x, cells_y)
+        if pyramid.width / cell < _LEAST_SEEN * cells_x:
+            break
+        if pyramid.height / cell < _LEAST_SEEN * cells_y:
+            break
         halvings = min(max(int(cell / CELL).bit_length() - 1, 0), pyramid.deepest)
-        reach_x, reach_y = int(_REACH * cells_x * cell), int(_REACH * cells_y * cell)
-        x, y = max(left - reach_x, 0) >> halvings, max(top - reach_y, 0) >> halvings
-        part = pyramid.octave(halvings)[
-            y : (bottom + reach_y) >> halvings, x : (right + reach_x) >> halvings
+        levels.setdefault(halvings, []).extend(_strips(pyramid, trees, cell, region))
+        size *= SCALE_STEP
+    if not levels:
+        return np.empty((0, 5))
+    padding, layout = trees.padding, level_layout.py_func
+    shapes = (strip[4:] for strips in levels.values() for strip in strips)
+    room = max(layout(CELL * rows, CELL * columns, padding)[2] for rows, columns in shapes)
+    shared = padding, *trees, *_buffers(room, len(trees.recipes))
+    return np.concatenate(
+        [
+            _scan_octave(pyramid.octave(halvings), halvings, np.array(its_levels), *shared)
+            for halvings, its_levels in levels.items()
         ]
-        x, y, height, width = (each << halvings for each in (x, y, *part.shape))
-        size = max(round(width / cell), 1) * CELL, max(round(height / cell), 1) * CELL
-        yield cv2.resize(part, size), (x, y, x + width, y + height)
-        cell *= SCALE_STEP
+    )
 
 
-def scan(
-    pyramid: Pyramid, trees: Trees, min_size: float, region: Region | None = None
-) -> np.ndarray:
-    """Rows of (x, y, w, h, score) for every window that passes all the trees."""
-    hits, padding = [np.empty((0, 5))], trees.padding
-    scales = list(levels(pyramid, trees, min_size, region))
-    room = max((level_layout(*level.shape, padding)[2] for level, _ in scales), default=0)
-    buffers = _buffers(room, len(trees.recipes))
-    for level, part in scales:
-        fill_planes(level, padding, trees.recipes, buffers)
-        windows = passing_windows(buffers[2], level.shape, padding, trees.window, *trees[2:])
-        if len(windows):
-            hits.append(_as_boxes(windows, level.shape, part, padding, trees.object_cells))
-    return np.concatenate(hits)
+def _strips(
+    pyramid: Pyramid, trees: Trees, cell: float, region: Region | None
+) -> list[tuple[int, ...]]:
+    """The parts of the picture to scan: left, top, width and height, then rows and columns.
+
+    There is one, unless its planes would take too much memory.
+    """
+    left, top, right, bottom = 0, 0, pyramid.width, pyramid.height
+    if region:
+        reach_x, reach_y = (int(_REACH * cells * cell) for cells in trees.object_cells)
+        left, top = max(region[0] - reach_x, 0), max(region[1] - reach_y, 0)
+        right, bottom = min(region[2] + reach_x, right), min(region[3] + reach_y, bottom)
+    width, height = max(right - left, 1), max(bottom - top, 1)
+    columns, shared = max(round(width / cell), 1), int(2 * trees.window[1] * cell)
+    tallest = max(int(_MOST_CELLS / columns * cell), 2 * shared)
+    starts = range(0, max(height - shared, 1), tallest - shared)
+    spans = [(top + start, min(tallest, height - start)) for start in starts]
+    return [(left, y, width, tall, max(round(tall / cell), 1), columns) for y, tall in spans]
 
 
 def _buffers(room: int, planes: int) -> tuple[np.ndarray, ...]:
@@ -105,14 +130,53 @@ def _buffers(room: int, planes: int) -> tuple[np.ndarray, ...]:
     kept_room, kept_planes, buffers = getattr(_kept, "buffers", (-1, 0, ()))
     if room > kept_room or planes > kept_planes:
         buffers = workspace(room, planes)
-        if room <= _LARGEST_KEPT:
-            _kept.buffers = room, planes, buffers
+        _kept.buffers = room, planes, buffers
     return buffers
+
+
+@kernel
+def _tree_tables(
+    boxes: np.ndarray, splits: np.ndarray, leaves: np.ndarray, stride: int, room: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each tree's six offsets, and its splits and leaves. Trees that vote 0 fill the last round.
+
+    Each split or leaf is written four times over, since four bytes fill a vector sooner than one.
+    """
+    count = -(-len(boxes) // ROUND) * ROUND
+    offsets, constants = np.zeros((count, 6), np.int32), np.zeros((count, 7), np.uint32)
+    for tree in range(len(boxes)):
+        for node in range(3):
+            for side in range(2):
+                plane, y = boxes[tree, node, side, 0], boxes[tree, node, side, 1]
+                offsets[tree, 2 * node + side] = (
+                    plane * room + y * stride + boxes[tree, node, side, 2]
+                )
+            constants[tree, node] = np.uint8(splits[tree, node]) * 0x01010101
+        for leaf in range(4):
+            constants[tree, 3 + leaf] = np.uint8(leaves[tree, leaf]) * 0x01010101
+    return offsets, constants
+
+
+@inlined
+def _spread(four_bytes: int):  # type: ignore[no-untyped-def]
+    return reinterpret(splat(four_bytes, _LANES_OF_FOUR), np.int8)
 
 
 @inlined
 def _exceeds(planes: np.ndarray, first: int, second: int, split: int):  # type: ignore[no-untyped-def]
-    return load(planes, first, _LANES) - load(planes, second, _LANES) > split
+    return load(planes, first, _LANES) - load(planes, second, _LANES) > _spread(split)
+
+
+@inlined
+def _vote(planes: np.ndarray, at: int, offsets: np.ndarray, constants: np.ndarray, tree: int):  # type: ignore[no-untyped-def]
+    root = _exceeds(planes, at + offsets[tree, 0], at + offsets[tree, 1], constants[tree, 0])
+    low = _exceeds(planes, at + offsets[tree, 2], at + offsets[tree, 3], constants[tree, 1])
+    high = _exceeds(planes, at + offsets[tree, 4], at + offsets[tree, 5], constants[tree, 2])
+    return where(
+        root,
+        where(high, _spread(constants[tree, 6]), _spread(constants[tree, 5])),
+        where(low, _spread(constants[tree, 4]), _spread(constants[tree, 3])),
+    )
 
 
 @kernel
@@ -133,25 +197,17 @@ def passing_windows(
     """
     rows, stride, room = level_layout(level_shape[0], level_shape[1], padding)
     last_x, last_y = level_shape[1] // CELL + 2 * padding - window[0], rows - window[1]
-    offsets = np.empty((len(boxes), 6), np.int32)
-    for tree in range(len(boxes)):
-        for slot in range(6):
-            box = boxes[tree, slot // 2, slot % 2]
-            offsets[tree, slot] = box[0] * room + box[1] * stride + box[2]
+    offsets, constants = _tree_tables(boxes, splits, leaves, stride, room)
     found = np.empty((max(last_x + 1, 0) * max(last_y + 1, 0), 3), np.int32)
     lane_sums, count = np.empty(_LANES, np.int16), 0
     for at in range(0, last_y * stride + last_x + 1, _LANES):
         sums, floor = splat(np.int16(0), _LANES), -1
-        for tree in range(len(floors)):
-            root = _exceeds(planes, at + offsets[tree, 0], at + offsets[tree, 1], splits[tree, 0])
-            low = _exceeds(planes, at + offsets[tree, 2], at + offsets[tree, 3], splits[tree, 1])
-            high = _exceeds(planes, at + offsets[tree, 4], at + offsets[tree, 5], splits[tree, 2])
-            vote = where(
-                root,
-                where(high, leaves[tree, 3], leaves[tree, 2]),
-                where(low, leaves[tree, 1], leaves[tree, 0]),
-            )
-            sums, floor = sums + convert(vote, np.int16), floors[tree]
+        for first in range(0, len(floors), ROUND):
+            votes = splat(np.int8(0), _LANES)
+            for tree in range(first, first + ROUND):
+                votes += _vote(planes, at, offsets, constants, np.uint64(tree))
+            sums += convert(votes, np.int16)
+            floor = floors[np.uint64(min(first + ROUND, len(floors)) - 1)]
             alive = sums > floor
             if not any_lane(alive):
                 break
@@ -168,20 +224,43 @@ def passing_windows(
     return found[:count]
 
 
-@kernel
-def _as_boxes(
-    windows: np.ndarray,
-    level_shape: tuple[int, int],
-    part: Region,
+@kernel_for(
+    ANY_GREY,
+    numba.int64,
+    numba.int64[:, ::1],
+    numba.int64,
+    numba.types.UniTuple(numba.int64, 2),
+    *(numba.int64[:, ::1], numba.int64[:, :, :, ::1], numba.int8[:, ::1], numba.int8[:, ::1]),
+    *(numba.int16[::1], numba.uint8[::1], numba.int16[::1], numba.int8[::1]),
+)
+def _scan_octave(
+    octave: np.ndarray,
+    halvings: int,
+    levels: np.ndarray,
     padding: int,
     object_cells: tuple[int, int],
+    recipes: np.ndarray,
+    boxes: np.ndarray,
+    splits: np.ndarray,
+    leaves: np.ndarray,
+    floors: np.ndarray,
+    phases: np.ndarray,
+    work: np.ndarray,
+    planes: np.ndarray,
 ) -> np.ndarray:
-    cell_x = CELL * (part[2] - part[0]) / level_shape[1]
-    cell_y = CELL * (part[3] - part[1]) / level_shape[0]
-    boxes = np.empty((len(windows), 5))
-    for index in range(len(windows)):
-        boxes[index, 0] = part[0] + (windows[index, 0] + MARGIN - padding) * cell_x
-        boxes[index, 1] = part[1] + (windows[index, 1] + MARGIN - padding) * cell_y
-        boxes[index, 2], boxes[index, 3] = object_cells[0] * cell_x, object_cells[1] * cell_y
-        boxes[index, SCORE] = windows[index, 2]
-    return boxes
+    hits, shrink = np.empty((0, 5)), 0.5**halvings
+    window = object_cells[0] + 2 * MARGIN, object_cells[1] + 2 * MARGIN
+    for left, top, width, height, rows, columns in levels:
+        cell_x, cell_y, shape = width / columns, height / rows, (CELL * rows, CELL * columns)
+        steps = cell_x / CELL * shrink, cell_y / CELL * shrink
+        level = resampled(octave, (left * shrink, top * shrink), steps, shape)
+        fill_planes(level, padding, recipes, (phases, work, planes))
+        windows = passing_windows(planes, shape, padding, window, boxes, splits, leaves, floors)
+        found = np.empty((len(windows), 5))
+        for index in range(len(windows)):
+            found[index, 0] = left + (windows[index, 0] + MARGIN - padding) * cell_x
+            found[index, 1] = top + (windows[index, 1] + MARGIN - padding) * cell_y
+            found[index, 2], found[index, 3] = object_cells[0] * cell_x, object_cells[1] * cell_y
+            found[index, SCORE] = windows[index, 2]
+        hits = np.concatenate((hits, found))
+    return hits

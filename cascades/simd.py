@@ -184,6 +184,75 @@ def magnitude(_: Any, vector: Any) -> Typed:
 
 
 @intrinsic
+def shift_signed(_: Any, vector: Any, bits: Any) -> Typed:
+    """Shifts right and keeps the sign, where `>>` shifts zeros in."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ashr(arguments[0], _as_vector(context, builder, arguments[1], bits, vector))
+
+    return vector(vector, bits), emit
+
+
+@intrinsic
+def reinterpret(_: Any, vector: Any, dtype: Any) -> Typed:
+    """Like `view`: the same bits as elements of another size."""
+    element = dtype.instance_type
+    result = Vector(element, vector.lanes * vector.element.bitwidth // element.bitwidth)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(result))
+
+    return result(vector, dtype), emit
+
+
+@intrinsic(prefer_literal=True)
+def repeat(_: Any, vector: Any, lanes: Any) -> Typed:
+    """Like `numpy.resize`: the vector over and over, until it fills `lanes`."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    order = [lane % vector.lanes for lane in range(lanes.literal_value)]
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _shuffle(builder, arguments[0], arguments[0], order)
+
+    return Vector(vector.element, len(order))(vector, lanes), emit
+
+
+@intrinsic
+def pair_products(_: Any, first: Any, second: Any) -> Typed:
+    """Multiplies two int16 vectors, and adds each pair of neighbours into one int32 lane.
+
+    LLVM knows this pattern as one instruction, which does twice a float multiply's work.
+    """
+    if first != second or first.element != types.int16:
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.VectorType(ir.IntType(32), first.lanes)
+        products = builder.mul(*(builder.sext(each, wide) for each in arguments))
+        halves = (list(range(start, first.lanes, 2)) for start in (0, 1))
+        return builder.add(*(_shuffle(builder, products, products, half) for half in halves))
+
+    return Vector(types.int32, first.lanes // 2)(first, second), emit
+
+
+@intrinsic
+def take(_: Any, table: Any, positions: Any) -> Typed:
+    """Like `table[positions]`. For sixteen bytes, LLVM knows it as one instruction."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        taken = ir.Constant(arguments[0].type, ir.Undefined)
+        for lane in map(ir.IntType(32), range(table.lanes)):
+            value = builder.extract_element(
+                arguments[0], builder.extract_element(arguments[1], lane)
+            )
+            taken = builder.insert_element(taken, value, lane)
+        return taken
+
+    return (table(table, positions), emit) if table == positions else None
+
+
+@intrinsic
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Typed:
     """Like `numpy.where`. Scalars take the element type of `chosen`."""
     result = chosen if isinstance(chosen, Vector) else Vector(chosen, mask.lanes)

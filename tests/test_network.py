@@ -1,11 +1,14 @@
 """Holds the convolution kernels and backpropagation to plain numpy."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cascades.backprop import falling_rates, fit, gradients, new_network
-from cascades.network import convolve
+from cascades.convolution import convolve
+from cascades.fixed_point import FixedNetwork
+from cascades.training.muon import fit_from_scratch
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -24,7 +27,32 @@ def test_convolution(seed, stride, padding, outputs, relu):
     weights = rng.standard_normal((tall, wide, inputs, outputs), np.float32)
     bias = rng.standard_normal(outputs, np.float32)
     expected = plain_convolve(maps, weights, bias, stride, padding).clip(0 if relu else -np.inf)
-    assert np.allclose(convolve(maps, weights, bias, stride, padding, relu), expected, atol=1e-4)
+    found = convolve(maps, weights, bias, stride, padding, np.float32(0 if relu else -np.inf))
+    assert np.allclose(found, expected, atol=1e-4)
+
+
+@settings(max_examples=40)
+@given(seeds, st.integers(0, 30), st.sampled_from([16, 32, 48]), st.sampled_from([1, 50]))
+def test_sixteen_bits_give_what_floats_give(seed, count, width, weight_scale):
+    rng = np.random.default_rng(seed)
+    network = new_network(
+        tuple(rng.integers(12, 25, 2)), [(4, 2, 16), (3, 2, width)], (16, 16), rng
+    )
+    network.layers[-1].weights[:] *= weight_scale
+    for layer in network.layers:
+        layer.bias[:] = rng.normal(0, 0.3, len(layer.bias))
+    patches = rng.standard_normal((count, *network.patch_shape), np.float32)
+    fixed = FixedNetwork.of(network, 128)
+    assert np.allclose(fixed(patches), network(patches), atol=0.006 * weight_scale)
+    assert np.array_equal(fixed(patches[:1]), fixed(patches)[:1])
+
+
+def test_values_past_the_reach_are_cut_off_and_keep_their_sign():
+    network = new_network((2, 2), [], (16,), np.random.default_rng(0))
+    network.layers[0].weights[:] = np.resize([1, -1], 16)
+    assert FixedNetwork.of(network, 16)(np.full((1, 2, 2), 9, np.float32))[
+        0, :2
+    ].round().tolist() == [16, -16]
 
 
 @settings(max_examples=8)
@@ -49,7 +77,8 @@ def test_gradients_match_small_differences(seed):
         values -= step
 
 
-def test_fitting_learns_what_no_line_can():
+@pytest.mark.parametrize("train", [fit, fit_from_scratch])
+def test_fitting_learns_what_no_line_can(train):
     rng = np.random.default_rng(0)
     network = new_network((1, 2), [], (32, 16), rng)
 
@@ -57,6 +86,6 @@ def test_fitting_learns_what_no_line_can():
         points = own.standard_normal((64, 2), np.float32)
         return points, lambda outputs: (outputs - np.sign(points.prod(1, keepdims=True))) / 64
 
-    fit(network, batch, falling_rates(1e-2, 400), rng)
+    train(network, batch, falling_rates(1e-2, 400), rng, lambda: None)
     corners = np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)], np.float32)
     assert np.sign(network(corners)[:, 0]).tolist() == [1, -1, -1, 1]

@@ -6,12 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scenes import picture
 
+from cascades import scanner
 from cascades.cascade import Cascade, trees_to_arrays
 from cascades.channels import fill_planes, level_layout, workspace
 from cascades.errors import CascadeError
 from cascades.grouping import group, overlap
 from cascades.patches import Pyramid
-from cascades.scanner import passing_windows
+from cascades.resampling import resampled
+from cascades.scanner import ROUND, passing_windows
 from cascades.storage import write_model
 from cascades.training.features import FAMILIES, FeaturePool, family, plane_recipes
 
@@ -85,11 +87,12 @@ def test_windows_pass_as_they_would_one_by_one(seed, height, width, padding, cou
     rows, columns = height // 2 + 2 * padding - window[1], width // 2 + 2 * padding - window[0]
     y, x = np.indices((max(rows + 1, 0), max(columns + 1, 0))).reshape(2, -1)
     sums = np.zeros(len(x), int)
-    for nodes, split, leaf, floor in zip(boxes, splits, leaves, floors, strict=True):
+    for tree, (nodes, split, leaf) in enumerate(zip(boxes, splits, leaves, strict=True)):
         values = planes[nodes[..., 0, None], nodes[..., 1, None] + y, nodes[..., 2, None] + x]
         root, low, high = values[:, 0] - values[:, 1] > split[:, None]
         sums = sums + leaf[np.where(root, 2 + high, low)]
-        y, x, sums = y[sums > floor], x[sums > floor], sums[sums > floor]
+        if (tree + 1) % ROUND == 0 or tree == count - 1:
+            y, x, sums = (each[sums > floors[tree]] for each in (y, x, sums))
     expected = np.column_stack([x, y, sums - (floors[-1] if count else -1)])
 
     for garbage in (0, 99):
@@ -133,6 +136,32 @@ def test_patches_are_bilinear_and_repeat_the_edge(seed, height, width):
     assert np.allclose(Pyramid(grey).patches(pose[None], (5, 7))[0], expected, atol=0.1)
 
 
+@given(seeds, st.integers(1, 70), st.integers(1, 70), st.integers(1, 30), st.integers(1, 30))
+def test_resampling_is_bilinear_and_repeats_the_edge(seed, height, width, rows, columns):
+    from scipy.ndimage import map_coordinates
+
+    rng = np.random.default_rng(seed)
+    grey = rng.integers(256, size=(height, width + 3), dtype=np.uint8)[::-1, 3:]
+    corner, steps = rng.uniform(-30, 60, 2), rng.uniform(0.1, 2, 2)
+    places = (np.indices((rows, columns)).T + 0.5) * steps[::-1] + corner[::-1] - 0.5
+    expected = map_coordinates(grey.astype(float), places.T, order=1, mode="nearest")
+    assert np.allclose(
+        resampled(grey, tuple(corner), tuple(steps), (rows, columns)), expected, atol=2.6
+    )
+
+
+def test_a_picture_scanned_in_strips_shows_the_same_faces(monkeypatch):
+    scene = np.vstack(
+        [picture(("s1", 40), ("s3", 300))[50 : 175 + n, :, 0] for n in range(0, 60, 7)]
+    )
+    scene = scene[::3, ::3]
+    whole = FACES.detect(scene, 24)
+    monkeypatch.setattr(scanner, "_MOST_CELLS", 1000)
+    in_strips = FACES.detect(scene, 24)
+    assert len(whole) == len(in_strips) == 18
+    assert all(max(overlap(box, other)[0] for other in whole) > 0.7 for box in in_strips)
+
+
 @given(seeds, st.integers(0, 60), st.sampled_from([0.7, 2.0]))
 def test_grouping_equals_the_plain_greedy_way(seed, count, min_inside):
     rng = np.random.default_rng(seed)
@@ -156,7 +185,7 @@ def test_plain_haar_features_are_the_four_families_over_brightness():
 
 def test_a_model_that_would_read_outside_its_window_is_refused(tmp_path):
     arrays = trees_to_arrays(FACES.trees._replace(boxes=FACES.trees.boxes + 100))
-    arrays |= FACES.screen.to_arrays("screen") | FACES.judge.to_arrays("judge") | {"bar": 0}
+    arrays |= FACES.judge.exact.to_arrays("judge") | {"bar": 0}
     write_model(tmp_path / "bad.npz", "cascade", arrays)
     with pytest.raises(CascadeError, match=r"bad\.npz.*out of range"):
         Cascade.load(tmp_path / "bad.npz")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cascades.jit import kernel
-from cascades.scanner import MAX_LEAF, Trees
+from cascades.scanner import MAX_LEAF, ROUND, Trees
 from cascades.training.features import FeaturePool
 from cascades.workers import in_parallel
 
@@ -52,8 +52,9 @@ class Booster:
         sums = [self._sums[side] + leaves[reached[side]] for side in (0, 1)]
         spare = min(max(len(sums[0]) - objects_to_keep, 0), len(sums[0]) - 1)
         floor = np.partition(sums[0], spare)[spare] - 1
+        ends_a_round = (len(self.trees.floors) + 1) % ROUND == 0
         for side in (0, 1):
-            kept = sums[side] > floor
+            kept = (sums[side] > floor) | (not ends_a_round)
             self.alive[side], self._sums[side] = self.alive[side][kept], sums[side][kept]
 
         added = self._pool.boxes(nodes[:, :2]), nodes[:, 2], leaves, floor

@@ -19,14 +19,14 @@ class Example(NamedTuple):
     """(x, y, w, h)."""
 
 
-def cut_out(picture: np.ndarray, box: np.ndarray) -> Example:
+def cut_out(picture: np.ndarray, box: np.ndarray, most_side: int = _KEPT_SIDE) -> Example:
     """The box and its surroundings, no larger than training needs."""
     centre, reach = box[:2] + box[2:] / 2, box[2:] / 2 + (_KEPT_CONTEXT - 1) * box[2:].min() / 2
     reach = np.maximum(reach, 0.9 * box[2:])
     left, top = np.maximum(centre - reach, 0).astype(int)
     right, bottom = np.ceil(centre + reach).astype(int)
     part = picture[top:bottom, left:right]
-    shrink = min(_KEPT_SIDE / np.sqrt(box[2] * box[3]), 1)
+    shrink = min(most_side / np.sqrt(box[2] * box[3]), 1)
     size = np.maximum(np.rint(np.array(part.shape[::-1]) * shrink), 1).astype(int)
     scaled = (box - (left, top, 0, 0)) * np.tile(size / part.shape[::-1], 2)
     return Example(cv2.resize(part, tuple(size), interpolation=cv2.INTER_AREA), scaled)

@@ -17,6 +17,7 @@ from cascades.training.spots import Spots
 from cascades.workers import seeded_in_parallel
 
 _SCENE = 160
+_SCENE_CELLS = _SCENE // CELL
 _SCENES_A_TASK = 50
 _PER_SCENE = 16
 _TILE_MARGIN = 4
@@ -94,10 +95,21 @@ def spot_windows(
 
 def _scan_scenery(
     material: Material, trees: Trees, rng: np.random.Generator
-) -> tuple[Spots, list[_Scanned]]:
+) -> tuple[Spots, _Scanned]:
+    """Scans the scenes as one tall strip, which spares the other threads a wait for Python."""
     scenes = material.draw_scenery(_SCENES_A_TASK, _SCENE, rng)
     patches = degrade(material.bank.render(scenes, 1, (_SCENE, _SCENE)), rng)
-    return scenes, [_scan(patch, trees) for patch in patches]
+    strip = _scan(patches.reshape(-1, _SCENE), trees)
+    in_one_scene = strip.hits[:, 1] % _SCENE_CELLS + trees.window[1] <= _SCENE_CELLS
+    return scenes, strip._replace(hits=strip.hits[in_one_scene])
+
+
+def _first_of_each_scene(tops: np.ndarray) -> np.ndarray:
+    """Indices of a few hits for each scene, so that one pattern cannot fill the collection."""
+    scenes = tops // _SCENE_CELLS
+    order = np.argsort(scenes, kind="stable")
+    places = np.arange(len(order)) - np.searchsorted(scenes[order], scenes[order])
+    return order[places < _PER_SCENE]
 
 
 def background_windows(
@@ -106,14 +118,15 @@ def background_windows(
     """Up to about `count` background windows that pass, and the share of windows that do."""
 
     def task(own: np.random.Generator) -> tuple[Windows, int]:
-        _, scans = _scan_scenery(material, trees, own)
-        taken = [each.windows(own.permutation(len(each.hits))[:_PER_SCENE]) for each in scans]
-        return joined(taken), sum(len(each.hits) for each in scans)
+        _, strip = _scan_scenery(material, trees, own)
+        shuffled = own.permutation(len(strip.hits))
+        taken = shuffled[_first_of_each_scene(strip.hits[shuffled, 1])]
+        return strip.windows(taken), len(strip.hits)
 
     found: list[tuple[Windows, int]] = []
     while sum(len(each.sums) for each, _ in found) < count and len(found) * _SCENES_A_TASK < count:
         found += seeded_in_parallel(task, rng, 8)
-    positions = np.prod(_SCENE // CELL + 1 - np.array(trees.window))
+    positions = np.prod(_SCENE_CELLS + 1 - np.array(trees.window))
     passed = sum(hits for _, hits in found) / (len(found) * _SCENES_A_TASK * positions)
     return joined([each for each, _ in found]), float(passed)
 
@@ -124,13 +137,12 @@ def background_spots(
     """Where the trees raise a false alarm, in this many pieces of background."""
 
     def task(own: np.random.Generator) -> Spots:
-        places, scans = _scan_scenery(material, trees, own)
-        alarms = []
-        for each in scans:
-            sizes = np.broadcast_to(trees.object_cells, (len(each.hits), 2))
-            hits = np.column_stack([each.hits[:, :2] + MARGIN, sizes, each.hits[:, 2]])
-            alarms.append(group(hits.astype(float), HITS_OVERLAP)[:_PER_SCENE] * (CELL / _SCENE))
-        owners = np.repeat(np.arange(len(scans)), [len(each) for each in alarms])
-        return places[owners].inside(np.concatenate(alarms))
+        places, strip = _scan_scenery(material, trees, own)
+        sizes = np.broadcast_to(trees.object_cells, (len(strip.hits), 2))
+        hits = np.column_stack([strip.hits[:, :2] + MARGIN, sizes, strip.hits[:, 2]])
+        alarms = group(hits.astype(float), HITS_OVERLAP)
+        alarms = alarms[_first_of_each_scene(alarms[:, 1])]
+        owners, alarms[:, 1] = np.divmod(alarms[:, 1], _SCENE_CELLS)
+        return places[owners.astype(int)].inside(alarms / _SCENE_CELLS)
 
     return Spots.joined(seeded_in_parallel(task, rng, -(-scenes // _SCENES_A_TASK)))

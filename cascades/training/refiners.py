@@ -1,21 +1,24 @@
-"""Teaches the screen and the judge to rescore and refit what the trees propose."""
+"""Teaches the sieve, the screen and the judge to rescore and refit what the trees propose."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from cascades.backprop import Loss, fit, new_network
-from cascades.cascade import CONTEXT, SHIFT_UNIT, apply_outputs
+from cascades.backprop import Loss, new_network
+from cascades.cascade import CONTEXT, SHIFT_UNIT, apply_outputs, fixed
 from cascades.chances import Chances
-from cascades.network import CHANNEL_BLOCK, Network
+from cascades.convolution import CHANNEL_BLOCK
+from cascades.network import Network
 from cascades.patches import standardise
 from cascades.training.degrade import degrade, obstruct
 from cascades.training.examples import Material
+from cascades.training.muon import fit_from_scratch
 from cascades.training.spots import Spots
 from cascades.workers import in_parallel
 
-_OBJECTS, _PARTS, _SCENERY, _ALARMS = 48, 8, 8, 64
+_OBJECTS, _PARTS, _SCENERY, _ALARMS = 96, 16, 16, 128
+"""In each thread's share of a step."""
 
 
 class Recipe(NamedTuple):
@@ -34,16 +37,23 @@ class Recipe(NamedTuple):
         return new_network(shape, self.convolutions, (self.hidden, CHANNEL_BLOCK), rng)
 
 
-SCREEN = Recipe(24, ((4, 2, 16), (3, 2, 32), (3, 1, 32)), 64, 0.11, 60_000, 5)
-JUDGE = Recipe(40, ((4, 2, 16), (3, 2, 32), (3, 1, 64), (3, 2, 64)), 128, 0.07, 56_000, 7)
+_STEM = ((4, 2, 16), (3, 2, 32))
+RECIPES = {
+    "sieve": Recipe(16, _STEM, 64, 0.12, 20_000, 3),
+    "screen": Recipe(24, (*_STEM, (3, 1, 32)), 64, 0.1, 30_000, 4),
+    "judge": Recipe(40, (*_STEM, (3, 1, 32), (3, 1, 64), (3, 1, 64)), 128, 0.07, 45_000, 7),
+}
+"""Each network learns from the false alarms that the one before finds hardest."""
 
 
 def refit_spots(network: Network, material: Material, spots: Spots) -> tuple[Spots, np.ndarray]:
     """The spots as the network would move them, and its log-odds for each."""
 
+    quick = fixed(network)
+
     def run(start: int) -> np.ndarray:
         patches = material.bank.render(spots[start : start + 960], CONTEXT, network.patch_shape)
-        return network(standardise(patches))
+        return quick(standardise(patches))
 
     outputs = np.concatenate(in_parallel(run, range(0, len(spots), 960)))
     unit_boxes = np.tile([0.0, 0, 1, 1, 1], (len(spots), 1))
@@ -85,7 +95,7 @@ def train_round(
         degrade(patches, own, most_blur=(recipe.side / 10) ** 2)
         return standardise(patches), lambda outputs: _loss_slope(outputs, fits)
 
-    fit(network, batch, rates, rng, on_step)
+    fit_from_scratch(network, batch, rates, rng, on_step)
 
 
 def _misplaced_objects(

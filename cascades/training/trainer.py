@@ -9,7 +9,14 @@ from typing import TypeVar
 import numpy as np
 
 from cascades.backprop import falling_rates
-from cascades.cascade import KIND, Cascade, trees_from_arrays, trees_to_arrays
+from cascades.cascade import (
+    FORMAT_VERSION,
+    KIND,
+    Cascade,
+    fixed,
+    trees_from_arrays,
+    trees_to_arrays,
+)
 from cascades.errors import CascadeError
 from cascades.network import Network
 from cascades.scanner import MAX_TREES, Trees
@@ -29,7 +36,9 @@ _OBJECT_AREA = 100
 _WINDOWS = 100_000
 _TOO_FEW_NEGATIVES = 50
 _HELD_BACK = 14
-_PHASES = {"trees": (0.0, 0.1), "screen": (0.1, 0.34), "judge": (0.34, 1.0)}
+_HARDER = 4
+"""A network hands one false alarm in this many to the next."""
+_PHASES = {"trees": (0.0, 0.1), "sieve": (0.1, 0.2), "screen": (0.2, 0.36), "judge": (0.36, 1.0)}
 """Each phase's share of the time."""
 
 log = logging.getLogger(__name__)
@@ -46,7 +55,7 @@ def train_cascade(
     for what, given in (("objects", objects), ("backgrounds", backgrounds)):
         if len(given) < MIN_EXAMPLES:
             raise CascadeError(f"training needs at least {MIN_EXAMPLES} {what}, not {len(given)}")
-    check_replaceable(output, KIND)
+    check_replaceable(output, KIND, FORMAT_VERSION)
     material = Material(
         _all_but(objects, (0,)), _all_but(backgrounds, (0, 1)), plan.tilt, plan.mirror
     )
@@ -59,15 +68,16 @@ def train_cascade(
     training.on_progress = on_progress
 
     trees = training.grow_trees()
-    on_progress("collecting false alarms for the networks", _PHASES["screen"][0])
-    alarms = training.false_alarms(trees)
-    screen = training.train_network("screen", refiners.SCREEN, alarms)
-    alarms, odds = refiners.refit_spots(screen, material, alarms)
-    hardest = alarms[np.argsort(-odds)[: len(alarms) // 4]]
-    judge = training.train_network("judge", refiners.JUDGE, hardest)
+    on_progress("collecting false alarms for the networks", _PHASES["sieve"][0])
+    alarms, networks = training.false_alarms(trees), []
+    for name, recipe in refiners.RECIPES.items():
+        networks.append(training.train_network(name, recipe, alarms))
+        alarms, odds = refiners.refit_spots(networks[-1], material, alarms)
+        alarms = alarms[np.argsort(-odds)[: len(alarms) // _HARDER]]
 
     on_progress("setting the threshold", 1.0)
-    cascade = calibrate(Cascade(trees, screen, judge, 0.0), backgrounds[1::_HELD_BACK])
+    *screens, judge = map(fixed, networks)
+    cascade = calibrate(Cascade(trees, tuple(screens), judge, 0.0), backgrounds[1::_HELD_BACK])
     cascade.save(output)
     training.checkpoint.unlink(missing_ok=True)
     return cascade, assess(cascade, objects[::_HELD_BACK], backgrounds[::_HELD_BACK])
@@ -121,7 +131,7 @@ class _Training:
 
     def grow_trees(self) -> Trees:
         trees = trees_from_arrays(self.state) if "floors" in self.state else self._no_trees()
-        if "screen.rounds" in self.state:
+        if any(name.endswith(".rounds") for name in self.state):
             return trees
         material, plan = self.material, self.plan
         pool = FeaturePool(trees.recipes, trees.window, plan.features == "channels")
@@ -174,9 +184,9 @@ class _Training:
         return grown == MAX_TREES or (grown > 0 and false_alarm <= goal)
 
     def false_alarms(self, trees: Trees) -> Spots:
-        rng, scenes = self._rng(1), self._scaled(300_000, 2000)
+        rng, scenes = self._rng(1), self._scaled(800_000, 2000)
         found = mining.background_spots(self.material, trees, scenes, rng)
-        return Spots.joined([found, refiners.random_windows(self.material, scenes // 2, rng)])
+        return Spots.joined([found, refiners.random_windows(self.material, scenes // 4, rng)])
 
     def train_network(self, name: str, recipe: refiners.Recipe, alarms: Spots) -> Network:
         done = int(self.state.get(f"{name}.rounds", 0))
@@ -184,7 +194,7 @@ class _Training:
             network = Network.from_arrays(self.state, name)
         else:
             network = recipe.network(self.material.aspect, self._rng(2, recipe.side))
-        steps = self._scaled(recipe.steps, 600)
+        steps = self._scaled(recipe.steps, 250)
         rounds = np.array_split(falling_rates(2e-3, steps), recipe.rounds)
         step = sum(len(rates) for rates in rounds[:done])
 

@@ -1,5 +1,6 @@
 """The `facestream` command. Commands import what they need when called, to keep `--help` quick."""
 
+import gc
 import io
 import logging
 import sys
@@ -9,6 +10,8 @@ from stream.cli.app import app
 from stream.core.cells import printable
 from stream.core.errors import FacestreamError
 
+_OBJECTS_A_COLLECTION = 100_000
+"""At Python's 700, a seventh of the start-up goes on searching fresh modules for garbage."""
 _OPENCV_LIBRARIES = ("libGL", "libglib", "libgthread", "libxcb")
 
 
@@ -31,6 +34,7 @@ class _ForgivingFile(io.FileIO):
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     if sys.stderr and not sys.stderr.isatty():
         file = _ForgivingFile(sys.stderr.fileno(), "w", closefd=False)
         sys.stderr = io.TextIOWrapper(

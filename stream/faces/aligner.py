@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cascades.fixed_point import FixedNetwork
 from cascades.jit import kernel
 from cascades.network import Network
 from cascades.patches import Pyramid, box_poses, standardise
@@ -21,6 +22,8 @@ POINT_UNIT = 0.1
 """The network gives each point's offset from MEAN_POINTS in this share of the box."""
 MEAN_POINTS = np.array([(-0.2, -0.19), (0.2, -0.19), (0, 0.04), (-0.16, 0.235), (0.16, 0.235)])
 """From a box's centre, in box sides."""
+_LARGEST_VALUE = 32
+"""In the network's maps, which reach about 10."""
 
 
 class Landmarks(NamedTuple):
@@ -31,9 +34,13 @@ class Landmarks(NamedTuple):
 
 
 class Aligner(NamedTuple):
-    network: Network
-    typical_doubt: float = 0.03
+    network: FixedNetwork
+    typical_doubt: float
     """Its doubt about a clear face. More than this lowers a face's quality."""
+
+    @staticmethod
+    def of(network: Network, typical_doubt: float = 0.03) -> Aligner:
+        return Aligner(FixedNetwork.of(network, _LARGEST_VALUE), typical_doubt)
 
     def __call__(self, pyramid: Pyramid, boxes: np.ndarray) -> Landmarks:
         """Looks twice: at each box, then at the face set upright by the first look."""
@@ -46,13 +53,13 @@ class Aligner(NamedTuple):
 
     def save(self, path: str | Path) -> None:
         doubt = {"typical_doubt": np.array([self.typical_doubt])}
-        write_model(path, KIND, self.network.to_arrays("points") | doubt)
+        write_model(path, KIND, self.network.exact.to_arrays("points") | doubt)
 
     @staticmethod
     def load(path: str | Path = SHIPPED_ALIGNER) -> Aligner:
         def build(arrays: Mapping[str, np.ndarray]) -> Aligner:
             doubt = map(float, arrays.get("typical_doubt", ()))
-            return Aligner(Network.from_arrays(arrays, "points"), *doubt)
+            return Aligner.of(Network.from_arrays(arrays, "points"), *doubt)
 
         return read_model(path, KIND, build)
 

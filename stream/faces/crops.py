@@ -72,8 +72,16 @@ def sharpness(crops: np.ndarray) -> np.ndarray:
         for y in range(rows * _BLOCK):
             for x in range(columns * _BLOCK):
                 blocks[y // _BLOCK, x // _BLOCK] += crops[index, _TOP + y, _LEFT + x]
-        across = np.abs(blocks[:, 2:] - 2 * blocks[:, 1:-1] + blocks[:, :-2]).mean()
-        down = np.abs(blocks[2:] - 2 * blocks[1:-1] + blocks[:-2]).mean()
-        detail = np.sqrt(across * down) / _BLOCK**2
+        detail = np.sqrt(_mean_bend(blocks) * _mean_bend(blocks.T)) / _BLOCK**2
         shares[index] = min(max((detail - _SMEARED) / (_SHARP - _SMEARED), 0), 1)
     return shares
+
+
+@summing_kernel
+def _mean_bend(blocks: np.ndarray) -> float:
+    """The mean size of the second difference along the rows."""
+    total, (rows, columns) = 0.0, blocks.shape
+    for y in range(rows):
+        for x in range(1, columns - 1):
+            total += abs(blocks[y, x - 1] - 2 * blocks[y, x] + blocks[y, x + 1])
+    return total / (rows * (columns - 2))

@@ -42,18 +42,23 @@ class Leveller(NamedTuple):
 @summing_kernel
 def _level(levelled: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """In place."""
-    distances = np.empty(len(centres), np.float32)
-    for index in range(len(levelled)):
-        row = levelled[index]
+    weights, single = np.empty(len(centres), np.float32), np.float32
+    for row in levelled:
+        nearest, total, power = single(4), single(0), single(0)
         for kind in range(len(centres)):
-            squares = np.float32(0)
+            squares = single(0)
             for axis in range(len(row)):
                 squares += (row[axis] - centres[kind, axis]) ** 2
-            distances[kind] = squares
-        weights = np.exp(np.float32(_SHARPNESS / 2) * (distances.min() - distances))
-        weights /= weights.sum()
+            weights[kind], nearest = squares, min(nearest, squares)
         for kind in range(len(centres)):
+            weights[kind] = np.exp(single(_SHARPNESS / 2) * (nearest - weights[kind]))
+            total += weights[kind]
+        for kind in range(len(centres)):
+            share = weights[kind] / total
             for axis in range(len(row)):
-                row[axis] -= weights[kind] * centres[kind, axis]
-        row /= np.sqrt((row * row).sum()) + np.float32(1e-12)
+                row[axis] -= share * centres[kind, axis]
+        for axis in range(len(row)):
+            power += row[axis] * row[axis]
+        for axis in range(len(row)):
+            row[axis] /= np.sqrt(power) + single(1e-12)
     return levelled

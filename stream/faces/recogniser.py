@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from cascades.fixed_point import FixedNetwork
 from cascades.network import Network
 from cascades.storage import read_model, write_model
 from stream.core.errors import check_type, reading_a_model
@@ -28,6 +29,8 @@ KIND = "recogniser"
 FORMAT_VERSION = 2
 TYPICAL_OWN_COSINE = 0.4
 """Between two photos of one person, where a model has not measured it."""
+_LARGEST_VALUE = 16
+"""In the filters' maps. Those of the shipped ones stay under 4."""
 _BATCH = 256
 """Crops described at a time, which bounds the memory."""
 
@@ -43,7 +46,14 @@ class Describer:
         if self.network is None:
             return unit(designed_features(self.kind, crops))
         crops = np.ascontiguousarray(crops)
-        return unit(self.network(network_input(crops) if self.kind == "learned" else crops))
+        if isinstance(self.network, OnnxFeatures):
+            return unit(self.network(crops))
+        return unit(self._filters(network_input(crops)))
+
+    @cached_property
+    def _filters(self) -> FixedNetwork:
+        assert isinstance(self.network, Network)
+        return FixedNetwork.of(self.network, _LARGEST_VALUE)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {"features": np.array(self.kind)}

@@ -12,11 +12,11 @@ from stream.training.labelled import read_backgrounds, read_objects
 
 
 def cascade_job(objects: str, backgrounds: Sequence[str], output: Path, plan: TrainingPlan) -> str:
-    from cascades.cascade import KIND
+    from cascades.cascade import FORMAT_VERSION, KIND
     from cascades.training.portrait import draw_first_features
     from cascades.training.trainer import train_cascade
 
-    check_replaceable(output, KIND)
+    check_replaceable(output, KIND, FORMAT_VERSION)
     with progress_bar() as report:
         report("reading the pictures", 0)
         scenes = read_backgrounds(backgrounds)
