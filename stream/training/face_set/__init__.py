@@ -1,0 +1,1 @@
+"""Prepares the public pictures that the shipped cascade and aligner learn from."""
