@@ -107,6 +107,31 @@ def loop_times(video, model):
     return times
 
 
+def scrfd_faces(video, model):
+    """For each frame, the (x, y, w, h) of SCRFD's faces, at its usual 640 px and score of 0.5."""
+    network, side, found = cv2.dnn.readNet(model), 640, []
+    with av.open(video) as container:
+        for frame in container.decode(video=0):
+            scale = side / max(frame.width, frame.height)
+            small = cv2.resize(frame.to_ndarray(format="rgb24"), None, fx=scale, fy=scale)
+            square = np.zeros((side, side, 3), np.uint8)
+            square[: len(small), : small.shape[1]] = small
+            network.setInput(cv2.dnn.blobFromImage(square, 1 / 128, mean=(127.5,) * 3))
+            outputs = network.forward(network.getUnconnectedOutLayersNames())
+            by_shape = {each.shape[1:]: each[0] for each in outputs}
+            boxes, scores = [], []
+            for stride in (8, 16, 32):
+                anchors = 2 * (side // stride) ** 2
+                for anchor in np.flatnonzero(by_shape[anchors, 1] >= 0.5).tolist():
+                    y, x = divmod(anchor // 2, side // stride)
+                    left, up, right, down = by_shape[anchors, 4][anchor].tolist()
+                    box = x - left, y - up, left + right, up + down
+                    boxes.append([each * stride / scale for each in box])
+                    scores.append(float(by_shape[anchors, 1][anchor, 0]))
+            found.append([boxes[kept] for kept in cv2.dnn.NMSBoxes(boxes, scores, 0.5, 0.4)])
+    return found
+
+
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (detection_times, detections, loop_times)}
+    jobs = {job.__name__: job for job in (detection_times, detections, loop_times, scrfd_faces)}
     print(json.dumps(jobs[sys.argv[1]](*sys.argv[2:])))

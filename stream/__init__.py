@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from stream.core.settings import Settings
     from stream.faces.in_photos import Description, Verification
     from stream.people.enrolment import enrol
+    from stream.redaction.doubts import Unsure
+    from stream.redaction.job import Redaction, redact
     from stream.store.gallery import Gallery
 
 __all__ = [
@@ -28,7 +30,9 @@ __all__ = [
     "Frame",
     "FrameResult",
     "Gallery",
+    "Redaction",
     "Settings",
+    "Unsure",
     "Verification",
     "Visit",
     "Watcher",
@@ -37,6 +41,7 @@ __all__ = [
     "enrol",
     "events",
     "identify",
+    "redact",
     "verify",
     "watch",
 ]
@@ -46,6 +51,7 @@ _MODULES = (
     "core.settings",
     "api",
     "people.enrolment",
+    "redaction.job",
 )
 """Where those names are, the quickest to import first."""
 

@@ -8,8 +8,9 @@ from servers import lacking
 from stream.core.results import Box, Face
 from stream.media.canvas import Canvas
 from stream.media.geometry import Geometry
+from stream.outputs.covers import cover_faces
 from stream.outputs.lettering import render_text
-from stream.outputs.overlay import draw_faces, hide_faces
+from stream.outputs.overlay import draw_faces
 
 BOXES = st.builds(Box, *[st.floats(-300, 300)] * 2, *[st.floats(0, 400)] * 2)
 
@@ -60,7 +61,7 @@ def test_labels_grow_with_the_picture():
 @given(BOXES, st.integers(2, 99), st.integers(2, 99), st.text("aÉ \n\t=%", max_size=40))
 def test_any_box_and_name_on_any_size(box, width, height, name):
     canvas = blank(width, height)
-    hide_faces(canvas, [box])
+    cover_faces([canvas.y, canvas.u, canvas.v], [box])
     assert not canvas.colour().any()
     draw_faces(canvas, [Face(box, name)])
     assert canvas.colour().shape == (height, width, 3)
@@ -90,8 +91,8 @@ def test_a_missing_font_is_named_once(caplog):
 @pytest.mark.parametrize("corner", [(200, 200), (-60, -60), (600, 440)])
 def test_hiding_leaves_no_detail_in_or_around_the_box(corner):
     canvas, before = speckled(), speckled()
-    hide_faces(canvas, [Box(*corner, 100, 100)])
+    cover_faces([canvas.y, canvas.u, canvas.v], [Box(*corner, 100, 100)])
     x, y = corner
-    around = np.s_[max(y - 35, 0) : y + 135, max(x - 35, 0) : x + 135]
+    around = np.s_[max(y - 28, 0) : y + 118, max(x - 10, 0) : x + 110]
     assert np.abs(np.diff(canvas.y[around].astype(int))).max() <= 1
-    assert (canvas.y != before.y).sum() < 190 * 190
+    assert (canvas.y != before.y).sum() < 2 * 100 * 100

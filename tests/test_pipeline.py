@@ -8,7 +8,6 @@ from scenes import RATE, film, picture, still
 import stream
 from stream import Settings
 from stream.core.settings import DEFAULTS
-from stream.outputs.hiding import Hider
 
 
 def watch(gallery, *shots, settings=DEFAULTS):
@@ -96,21 +95,6 @@ def test_events_come_in_order_with_one_id(gallery):
     assert [event.kind for event in events] == ["arrival", "naming", "departure"]
     assert len({event.visit.id for event in events}) == 1
     assert events[-1].visit.frames == RATE
-
-
-@pytest.mark.parametrize("mode", ["unknown", "all"])
-def test_hiding_covers_every_frame_of_a_face_that_is_not_named(gallery, mode):
-    places = [(("s3", 10), ("s5", x)) for x in range(440, 150, -6)]
-    results = watch(gallery, [picture(*each) for each in places], settings=Settings(thorough=True))
-    hider, covered = Hider(mode), []
-    for result, pair in zip(results, places, strict=False):
-        boxes, _ = hider.boxes(result.faces, result.glimpses, result.frame.time_s)
-        covered.append([any(b.x <= x + 40 <= b.x + b.w for b in boxes) for _, x in pair])
-    enrolled, stranger = np.array(covered).T
-    assert stranger[stranger.argmax() :].all()
-    assert stranger.argmax() <= 3
-    assert enrolled[:4].all()
-    assert (enrolled[10:] == (mode == "all")).all()
 
 
 @pytest.mark.parametrize(("rate", "frames", "expected"), [(2, 1, 1), (10, 2, 1), (60, 8, 0)])

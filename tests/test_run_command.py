@@ -90,17 +90,6 @@ def test_bad_input_is_one_error_before_any_work(here, arguments, named):
     assert {path: path.read_bytes() for path in here.iterdir()} == before
 
 
-def test_blur_hides_strangers_in_the_video(gallery):
-    video = film("in.mp4", still(1, ("s3", 30), ("s5", 150)))
-    facestream("run", video, "--gallery", gallery.path, "--output", "out.mp4", "--blur", "unknown")
-    for frame in read_frames("out.mp4"):
-        sharpness = [
-            cv2.Laplacian(frame.grey[105:150, x + 25 : x + 65], cv2.CV_32F).std() for x in (30, 150)
-        ]
-        assert sharpness[1] < 3
-        assert sharpness[0] > 8
-
-
 def test_a_recordings_frames_carry_their_visits_final_names(gallery):
     blurred = [cv2.GaussianBlur(picture(("s3", 30)), (0, 0), sigma) for sigma in (5, 4, 3, 2, 1)]
     shots = still(0.28), blurred[:1] * 25, blurred, still(1, ("s3", 30)), still(1, ("s5", 30))

@@ -50,10 +50,12 @@ class Scene:
         rows = [(spot.x, 60, spot.side, spot.side, spot.score) for spot in self._spots[pyramid]]
         return np.array(rows, float).reshape(-1, 5)
 
-    def detect(self, pyramid, min_size, threshold, region):
+    def detect(self, pyramid, min_size, threshold, region, max_size):
         self.scans.append(self._index)
         boxes = self._boxes(pyramid)
-        return boxes[(boxes[:, 4] >= threshold) & (boxes[:, 2] >= min_size)]
+        return boxes[
+            (boxes[:, 4] >= threshold) & (boxes[:, 2] >= min_size) & (boxes[:, 2] < max_size)
+        ]
 
     def rescore(self, pyramid, boxes):
         self.rescored += len(boxes)

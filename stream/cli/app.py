@@ -2,7 +2,19 @@
 
 import typer
 
-from stream.cli import cameras, demo, export, figures, people, photos, report, run, strangers, train
+from stream.cli import (
+    cameras,
+    demo,
+    export,
+    figures,
+    people,
+    photos,
+    redact,
+    report,
+    run,
+    strangers,
+    train,
+)
 
 app = typer.Typer(
     help="Tells who is on camera. Try `facestream demo`.",
@@ -18,6 +30,7 @@ for command in (
     run.run,
     photos.detect,
     photos.identify,
+    redact.redact,
     people.evaluate,
     strangers.strangers,
     report.report,

@@ -85,7 +85,7 @@ def run(
     recogniser: options.RecogniserFile = None,
 ) -> None:
     """Name the people in front of cameras or in recordings, and log their visits."""
-    settings = Settings(min_size, false_accept, scan_interval, bool(blur), cascade, aligner)
+    settings = Settings(min_size, false_accept, scan_interval, cascade, aligner)
     camera_size = _camera_size(size)
     from stream.running import Job, run_job
     from stream.store.gallery import Gallery

@@ -124,8 +124,6 @@ class FrameResult(NamedTuple):
     frame: Frame | None
     faces: list[Face]
     events: list[Event]
-    glimpses: Sequence[Box] = ()
-    """With `Settings.thorough`, everything that may be a face, however small or doubtful."""
     traced_back: Sequence[tuple[float, Face]] = ()
     """Faces that were found just now, with the times of earlier frames that showed them."""
     settled_s: float = float("-inf")

@@ -6,8 +6,8 @@ from numbers import Real
 
 from stream.core.errors import FacestreamError, check_type
 
-MIN_SIZE = 40
-"""Halving it makes a scan about four times as slow."""
+MIN_SIZE = 24
+"""The smallest face that can be named. Halving it makes a scan about four times as slow."""
 FALSE_ACCEPT = 0.01
 """A wrong name hurts more than no name."""
 SCAN_INTERVAL_S = 0.2
@@ -24,8 +24,6 @@ class Settings:
     """The chance that a stranger's visit gets anyone's name."""
     scan_interval_s: float = SCAN_INTERVAL_S
     """The time between scans of the whole frame; 0 scans every frame."""
-    thorough: bool = False
-    """Scan every frame, and report small and doubtful faces too, as `FrameResult.glimpses`."""
     cascade: str | None = None
     aligner: str | None = None
     """Files to use in place of the shipped models."""

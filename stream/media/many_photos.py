@@ -23,8 +23,10 @@ def map_photos(
     return map_files(files, lambda file: work(read_grey(file)))
 
 
-def map_files(files: Sequence[str], work: Callable[[str], Result]) -> Iterator[tuple[str, Result]]:
-    """`work` on each file, in order, on several cores. It is an error if none is usable."""
+def map_files(
+    files: Sequence[str], work: Callable[[str], Result], needs_one: bool = True
+) -> Iterator[tuple[str, Result]]:
+    """`work` on each file, in order, on several cores. With `needs_one`, one must be usable."""
     threads = min(os.cpu_count() or 1, 8)
     pending: deque[tuple[str, Future[Result]]] = deque()
     skipped = 0
@@ -44,7 +46,7 @@ def map_files(files: Sequence[str], work: Callable[[str], Result]) -> Iterator[t
                 result = future.result()
             except FacestreamError as error:
                 skipped += 1
-                if skipped == len(files):
+                if needs_one and skipped == len(files):
                     raise
                 log.warning("skipped %s", error)
             else:

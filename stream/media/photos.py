@@ -1,4 +1,4 @@
-"""Finds and reads photos, upright and with 8 bits a channel."""
+"""Finds, reads and writes photos, upright and with 8 bits a channel."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from stream.core.errors import FacestreamError
+from stream.core.errors import FacestreamError, UnusablePicture
 
 MOST_PIXELS = 250_000_000
 """Above a 200-megapixel phone's photos."""
@@ -27,6 +27,7 @@ PHOTO_SUFFIXES = frozenset(
 # Pillow's other formats include EPS, which it reads by running Ghostscript.
 _FORMATS = ("JPEG", "PPM", "PNG", "BMP", "GIF", "WEBP", "TIFF", "AVIF")
 Photo = str | os.PathLike[str] | io.BytesIO | Image.Image
+_QUALITY = 95
 _LITTER = frozenset({"thumbs.db", "desktop.ini", "@eadir", "__macosx"})
 
 # Pillow's own limit is below a 200-megapixel phone's photos, and up to twice it only warns.
@@ -41,6 +42,26 @@ def read_grey(source: Photo) -> NDArray[np.uint8]:
 def read_colour(source: Photo) -> NDArray[np.uint8]:
     """RGB."""
     return _read(source, "RGB")
+
+
+def colour_profile(path: str) -> bytes | None:
+    """The ICC profile that goes with `read_colour`'s pixels, if the photo has one."""
+    with _open(path) as photo:
+        return photo.info.get("icc_profile") if photo.mode.startswith("RGB") else None
+
+
+def encoded(rgb: NDArray[np.uint8], suffix: str, profile: bytes | None) -> bytes:
+    """A photo in the format of that suffix, with no metadata but its colour profile."""
+    if (suffix := suffix.lower()) in (".heic", ".heif"):
+        _load_heic_support()
+    photo, file = Image.fromarray(rgb), io.BytesIO()
+    photo = photo.convert("L") if suffix in (".pgm", ".pbm") else photo
+    quality = {} if suffix in (".tif", ".tiff") else {"quality": _QUALITY}
+    try:
+        photo.save(file, Image.registered_extensions()[suffix], icc_profile=profile, **quality)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise UnusablePicture(f"cannot be written as {suffix}: {error}") from None
+    return file.getvalue()
 
 
 def find_files(paths: Iterable[str], suffixes: Collection[str]) -> list[str]:

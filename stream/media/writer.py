@@ -52,6 +52,7 @@ _FORMATS = {
     ".mkv": ("matroska", H264),
     ".webm": ("webm", VP9),
 }
+WRITTEN_SUFFIXES = frozenset(_FORMATS)
 _FINE_TICKS_PER_S = 90_000
 _MOST_FRAME_TICKS = 2**30  # FFmpeg's MP4 muxer aborts the process on twice this
 _KEYFRAME_EVERY_S = 4
@@ -90,11 +91,18 @@ class VideoWriter:
     """The file is created by the first `write`, and takes that frame's size."""
 
     def __init__(
-        self, path: str | os.PathLike[str], source: Source, *, overwrite: bool = False
+        self,
+        path: str | os.PathLike[str],
+        source: Source,
+        *,
+        overwrite: bool = False,
+        called: Path | None = None,
     ) -> None:
-        self.path = Path(path)
+        """For a draft, `called` is the name that errors should give."""
+        self.path, self._called = Path(path), called or Path(path)
         self._source = source
-        check_destination(path, overwrite, source.address.spec)
+        if not called:
+            check_destination(path, overwrite, source.address.spec)
         # Milliseconds are coarse, but let one frame last through an outage of weeks.
         is_short = source.duration_s and source.duration_s * _FINE_TICKS_PER_S < _MOST_FRAME_TICKS
         self._ticks_per_s = _FINE_TICKS_PER_S if is_short else 1000
@@ -104,7 +112,7 @@ class VideoWriter:
         self._last_tick = -1
 
     def write(self, frame: DecodedFrame, canvas: Canvas) -> None:
-        with _explained(self.path):
+        with _explained(self._called):
             stream = self._stream or self._begin(frame, canvas)
             picture = canvas.fitted(stream.width, stream.height)
             step = round(frame.time_s * self._ticks_per_s) - self._last_tick
@@ -115,7 +123,7 @@ class VideoWriter:
 
     def close(self) -> None:
         stream, self._stream = self._stream, None
-        with _explained(self.path), self._resources:
+        with _explained(self._called), self._resources:
             if stream:
                 self._encode(stream, None)
                 if self._sound:

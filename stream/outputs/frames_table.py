@@ -48,7 +48,7 @@ class FramesTable(Sink):
         return step.is_last or any(frame.faces for frame in step.settled)
 
     def write(self, step: Step) -> None:
-        for number, time_s, faces, _ in step.settled:
+        for number, time_s, faces in step.settled:
             self._table.write(step.result.source, number, time_s, faces)
         if step.is_last:
             self._table.flush()

@@ -1,54 +1,124 @@
-"""Decides which boxes `--blur` hides. When in doubt, it hides."""
+"""Decides what is covered in each frame. When in doubt, it hides."""
 
-from collections.abc import Sequence
-from typing import Literal
+from __future__ import annotations
 
-import numpy as np
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Generic, Literal, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
-from cascades.grouping import overlap
-from stream.core.results import Box, Face, is_stranger
+from cascades.cascade import THRESHOLD
+from cascades.detection import Detection
+from cascades.patches import Pyramid
+from stream.core.results import Box, Face, Frame, is_stranger
+from stream.tracking.tracks import Detector
+from stream.tracking.trails import Marks, Trail, Trails
 
 Blur = Literal["unknown", "all"]
-_HOLD_S = 1.5
-"""How long a face stays covered after the detector has lost it."""
-_SAME_FACE = 0.5
-"""The overlap from which two boxes are on one face."""
-_TOUCHING = 0.001
-"""Any overlap at all."""
-_GROWTH_A_SECOND = 0.4
-"""A face that the detector has lost may be moving, so its cover grows, in box widths."""
+AnyFrame = TypeVar("AnyFrame", bound=Frame)
+
+_HINDSIGHT_S = 2.0
+"""How far back a face is followed from where it is first found."""
+_MOST_HELD_PIXELS = 200_000_000
+"""Shortens that for the largest pictures, which would otherwise fill the memory."""
+_BORROWED_S = 0.5
+"""A trail stays clear for this long beyond the frames in which its person is named."""
 
 
-class Hider:
-    def __init__(self, mode: Blur) -> None:
-        self._mode = mode
-        self._held: list[tuple[Box, float]] = []
-
-    def boxes(
-        self, faces: list[Face], glimpses: Sequence[Box], now: float
-    ) -> tuple[list[Box], list[Box]]:
-        """The boxes to hide, and the named faces that a neighbour's margin should leave clear."""
-        shown = [
-            face.box for face in faces if self._mode == "unknown" and not is_stranger(face.name)
-        ]
-        hidden = [face.box for face in faces if face.box not in shown]
-        hidden += [box for box in glimpses if not _among(box, shown + hidden)]
-        lost = [
-            (box, seen)
-            for box, seen in self._held
-            if now - seen <= _HOLD_S and not _among(box, shown + hidden)
-        ]
-        self._held = lost + [(box, now) for box in hidden]
-        covers = [_grown(box, _GROWTH_A_SECOND * (now - seen)) for box, seen in self._held]
-        held = [box for box, _ in self._held]
-        return covers, [box for box in shown if not _among(box, held, _TOUCHING)]
+class Doubt(Enum):
+    FAINT = "may be a face, and was left clear"
+    LOST = "a face was lost here"
 
 
-def _among(box: Box, others: list[Box], least: float = _SAME_FACE) -> bool:
-    mine = np.array(box, float)
-    return any(overlap(mine, np.array(other, float))[0] >= least for other in others)
+class Hiding(NamedTuple):
+    hidden: list[Box]
+    shown: list[Face]
+    doubts: list[tuple[Doubt, Box, object]]
+    """Each with what it is about, which stays the same from frame to frame."""
 
 
-def _grown(box: Box, share: float) -> Box:
-    x, y, w, h = box
-    return Box(x - w * share / 2, y - h * share / 2, w * (1 + share), h * (1 + share))
+@dataclass(frozen=True)
+class Policy:
+    """Whom to hide, and what to find them with."""
+
+    detector: Detector
+    shows: Callable[[str], bool]
+    """Says by a face's name whether it stays clear."""
+
+    @staticmethod
+    def of(blur: Blur, detector: Detector) -> Policy:
+        return Policy(detector, lambda name: blur == "unknown" and not is_stranger(name))
+
+
+@dataclass(slots=True)
+class _Held(Generic[AnyFrame]):
+    frame: AnyFrame
+    faces: list[Face]
+    marks: Marks = field(repr=False)
+
+
+class Hider(Generic[AnyFrame]):
+    """For the frames of one source, in order. With hindsight, they come back two seconds later."""
+
+    def __init__(self, policy: Policy, has_hindsight: bool) -> None:
+        self._shows, self._has_hindsight = policy.shows, has_hindsight
+        self._trails = Trails(policy.detector, has_hindsight)
+        self._held: deque[_Held[AnyFrame]] = deque()
+        self._shown_s: WeakKeyDictionary[Trail, float] = WeakKeyDictionary()
+
+    def add(self, frame: AnyFrame, faces: list[Face]) -> Iterator[tuple[AnyFrame, Hiding]]:
+        self._trails.update(Pyramid(frame.grey), frame.time_s)
+        self._held.append(_Held(frame, faces, self._trails.recent[-1]))
+        most = _MOST_HELD_PIXELS // (frame.width * frame.height) if self._has_hindsight else 0
+        while self._held and (
+            len(self._held) > most or frame.time_s - self._held[0].frame.time_s > _HINDSIGHT_S
+        ):
+            yield self._release()
+
+    def finish(self) -> Iterator[tuple[AnyFrame, Hiding]]:
+        self._trails.end_scene()
+        while self._held:
+            yield self._release()
+
+    def _release(self) -> tuple[AnyFrame, Hiding]:
+        held, marks = self._held.popleft(), self._trails.recent.popleft()
+        hiding, claimed = Hiding([], [], []), set()
+        for face in held.faces:
+            trail = marks.trail_at(Detection(*face.box, 0))
+            if self._shows(face.name):
+                hiding.shown.append(face)
+                if trail and trail not in claimed:
+                    self._shown_s[trail] = marks.time_s
+            else:
+                hiding.hidden.append(face.box)
+                if trail:
+                    self._shown_s.pop(trail, None)
+            claimed.add(trail)
+        for trail, found in marks.boxes.items():
+            if trail in claimed or self._is_borrowed(trail, marks.time_s):
+                continue
+            if trail.is_a_face or not self._has_hindsight:
+                hiding.hidden.append(Box.of(found))
+            elif found.score >= THRESHOLD:
+                hiding.doubts.append((Doubt.FAINT, Box.of(found), trail))
+        for trail in marks.lost:
+            if trail not in self._shown_s:
+                hiding.doubts.append((Doubt.LOST, Box.of(marks.boxes[trail]), trail))
+        return held.frame, hiding
+
+    def _is_borrowed(self, trail: Trail, now: float) -> bool:
+        """Whether a trail with no named face on it is on one just before or just after."""
+        if now - self._shown_s.get(trail, float("-inf")) <= _BORROWED_S:
+            return self._next_is_shown(trail, now) is not False
+        return bool(self._next_is_shown(trail, now))
+
+    def _next_is_shown(self, trail: Trail, now: float) -> bool | None:
+        for held in self._held:
+            if held.marks.time_s - now > _BORROWED_S or trail not in held.marks.boxes:
+                break
+            for face in held.faces:
+                if held.marks.trail_at(Detection(*face.box, 0)) is trail:
+                    return self._shows(face.name)
+        return None

@@ -9,7 +9,7 @@ from stream.core.stopping import Grace, Stopper
 from stream.media.frame import DecodedFrame
 from stream.media.sources import Source, open_source
 from stream.media.writer import VideoWriter, check_destination
-from stream.outputs.hiding import Blur
+from stream.outputs.hiding import Policy
 from stream.outputs.painter import Painter
 from stream.outputs.sink import Sink, Step
 
@@ -24,10 +24,10 @@ class LabelledVideo(Sink):
     must_be_whole = False
     wants_settled_frames = True
 
-    def __init__(self, path: str, overwrite: bool, blur: Blur | None, stopper: Stopper) -> None:
+    def __init__(self, path: str, overwrite: bool, blur: Policy | None, stopper: Stopper) -> None:
         check_destination(path, overwrite)
         self._path, self._overwrite = path, overwrite
-        self._painter, self._resources = Painter(blur), ExitStack()
+        self._blur, self._painter, self._resources = blur, Painter(None), ExitStack()
         self._writer: VideoWriter | None = None
         self._second_reading: Iterator[DecodedFrame | None] = iter(())
         self._grace = Grace(stopper, _GRACE_S)
@@ -46,14 +46,21 @@ class LabelledVideo(Sink):
                 return
             frame = step.result.frame if step.is_live else next(self._second_reading, None)
             if isinstance(frame, DecodedFrame):
-                writer.write(frame, self._painter.paint(frame, settled.faces, settled.glimpses))
-        if step.is_last and step.source.is_finished:
-            next(self._second_reading, None)  # Reaching the end lets the sound run to its own.
+                for painted in self._painter.paint(frame, settled.faces):
+                    writer.write(*painted)
+        if step.is_last:
+            for painted in self._painter.finish():
+                if self._grace.is_over():
+                    return
+                writer.write(*painted)
+            if step.source.is_finished:
+                next(self._second_reading, None)  # Reaching the end lets the sound run to its own.
 
     def close(self) -> None:
         self._resources.close()
 
     def _begin(self, source: Source) -> VideoWriter:
+        self._painter = Painter(self._blur, has_hindsight=not source.is_live)
         if not source.is_live:
             source = self._resources.enter_context(open_source(source.address.spec, quiet=True))
             self._second_reading = iter(source)

@@ -1,17 +1,15 @@
-"""Labels and hides faces, straight on a canvas's YUV planes."""
+"""Labels faces, straight on a canvas's YUV planes."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from stream.core.results import Box, Face, is_stranger
+from stream.core.results import Face, is_stranger
 from stream.outputs.lettering import render_text
 
 if TYPE_CHECKING:
@@ -22,14 +20,6 @@ Yuv = tuple[int, int, int]
 NAMED: Yuv = (170, 114, 74)  # green
 STRANGER: Yuv = (178, 62, 168)  # amber
 _INK_LUMA = 24
-_PLANE_STEPS = (1, 2, 2)
-
-_HIDING_MARGIN = 0.4
-"""In face widths: enough for the hair and the chin."""
-_HIDING_CELLS = 5
-"""So few averages across a face that nobody can be recognised."""
-_HIDING_LEVEL_STEP = 4
-"""Averages are rounded, so that they cannot be solved for the pixels."""
 
 
 def draw_faces(canvas: Canvas, faces: list[Face]) -> None:
@@ -52,28 +42,6 @@ def draw_faces(canvas: Canvas, faces: list[Face]) -> None:
         labels.append((label, left - line, above if above >= 0 else bottom, colour))
     for label, x, y, colour in labels:  # last, so that no box is drawn across a name
         _place_label(canvas, label, x, y, colour)
-
-
-def hide_faces(canvas: Canvas, boxes: list[Box], spared: Sequence[Box] = ()) -> None:
-    """Replace each face, with its hair and chin, by a blend of a few average colours."""
-    kept = [
-        (region, region.copy())
-        for x, y, w, h in spared
-        for region in _regions(canvas, *(_even(edge) for edge in (x, y, x + w, y + h)))
-    ]
-    for x, y, w, h in boxes:
-        margin = _HIDING_MARGIN * max(w, h) + 2
-        edges = [_even(edge) for edge in (x - margin, y - margin, x + w + margin, y + h + margin)]
-        cell = (max(w, h) + 2 * margin) / _HIDING_CELLS
-        for region, step in zip(_regions(canvas, *edges), _PLANE_STEPS, strict=True):
-            if region.size:
-                size = region.shape[::-1]
-                cells = [max(1, round(side * step / cell)) for side in size]
-                averages = cv2.resize(region, cells, interpolation=cv2.INTER_AREA)
-                levels = (averages / _HIDING_LEVEL_STEP).round() * _HIDING_LEVEL_STEP
-                region[:] = cv2.resize(levels.clip(0, 255).astype(np.uint8), size)
-    for region, pixels in kept:
-        region[:] = pixels
 
 
 def _even(value: float) -> int:

@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
-from stream.core.results import Box, Face
+from stream.core.results import Face
 from stream.media.canvas import Canvas
 from stream.media.frame import DecodedFrame
-from stream.outputs.hiding import Blur, Hider
-from stream.outputs.overlay import draw_faces, hide_faces
+from stream.outputs.covers import cover_faces
+from stream.outputs.hiding import Hider, Hiding, Policy
+from stream.outputs.overlay import draw_faces
+
+Painted = Iterator[tuple[DecodedFrame, Canvas]]
 
 
 class Painter:
-    """For the frames of one source, in order."""
+    """For the frames of one source, in order. Only with hindsight does it hold any back."""
 
-    def __init__(self, blur: Blur | None) -> None:
-        self._hider = Hider(blur) if blur else None
+    def __init__(self, blur: Policy | None, has_hindsight: bool = False) -> None:
+        self._hider = Hider[DecodedFrame](blur, has_hindsight) if blur else None
 
-    def paint(self, frame: DecodedFrame, faces: list[Face], glimpses: Sequence[Box]) -> Canvas:
-        canvas = frame.canvas()
-        if self._hider:
-            hide_faces(canvas, *self._hider.boxes(faces, glimpses, frame.time_s))
-        draw_faces(canvas, faces)
-        return canvas
+    def paint(self, frame: DecodedFrame, faces: list[Face]) -> Painted:
+        ready = self._hider.add(frame, faces) if self._hider else [(frame, Hiding([], faces, []))]
+        return (_painted(*each) for each in ready)
+
+    def finish(self) -> Painted:
+        return (_painted(*each) for each in (self._hider.finish() if self._hider else ()))
+
+
+def _painted(frame: DecodedFrame, hiding: Hiding) -> tuple[DecodedFrame, Canvas]:
+    canvas = frame.canvas()
+    draw_faces(canvas, cover_faces([canvas.y, canvas.u, canvas.v], hiding.hidden, hiding.shown))
+    return frame, canvas

@@ -13,7 +13,7 @@ from stream.core.errors import FacestreamError
 from stream.core.results import FrameResult, Likeness
 from stream.core.stopping import Stopper
 from stream.media.frame import DecodedFrame
-from stream.outputs.hiding import Blur
+from stream.outputs.hiding import Policy
 from stream.outputs.painter import Painter
 from stream.outputs.sink import Sink, Step
 from stream.outputs.window import Key, Window, poll_key, save_snapshot
@@ -33,7 +33,7 @@ class Screen(Sink):
         self,
         gallery: Gallery,
         likeness: Callable[[str], Likeness | None],
-        blur: Blur | None,
+        blur: Policy | None,
         stopper: Stopper,
     ) -> None:
         self._gallery, self._likeness, self._stopper = gallery, likeness, stopper
@@ -49,10 +49,8 @@ class Screen(Sink):
     def write(self, step: Step) -> None:
         result = step.result
         if isinstance(result.frame, DecodedFrame):
-            canvas = self._painters[result.source].paint(
-                result.frame, result.faces, result.glimpses
-            )
-            self._show(result, canvas.colour(), step.is_live)
+            for _, canvas in self._painters[result.source].paint(result.frame, result.faces):
+                self._show(result, canvas.colour(), step.is_live)
         self._obey_keys()
 
     def close(self) -> None:

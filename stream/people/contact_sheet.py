@@ -12,13 +12,14 @@ _MARGIN = 8
 
 
 def contact_sheet(crops: np.ndarray, captions: Sequence[str]) -> bytes:
-    """A PNG."""
+    """A PNG, of grey or RGB crops that are 112×92."""
     columns, rows = min(len(crops), _COLUMNS), -(-len(crops) // _COLUMNS)
-    sheet = Image.new("L", (columns * _CELL[0] + _MARGIN, rows * _CELL[1] + _MARGIN), 255)
+    size = columns * _CELL[0] + _MARGIN, rows * _CELL[1] + _MARGIN
+    sheet = Image.new("L" if crops.ndim == 3 else "RGB", size, "white")
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(12)
     for index, (crop, caption) in enumerate(zip(crops, captions, strict=True)):
         x, y = index % _COLUMNS * _CELL[0] + _MARGIN, index // _COLUMNS * _CELL[1] + _MARGIN
         sheet.paste(Image.fromarray(crop), (x, y))
-        pen.multiline_text((x, y + len(crop) + 2), caption, fill=0, font=font, spacing=2)
+        pen.multiline_text((x, y + len(crop) + 2), caption, fill="black", font=font, spacing=2)
     sheet.save(png := io.BytesIO(), "PNG")
     return png.getvalue()

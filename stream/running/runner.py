@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from time import monotonic
+from typing import TYPE_CHECKING
 
 import cv2
 
@@ -34,6 +35,9 @@ from stream.running.to_read import RecordingFile, recognise_files, split_by_cove
 from stream.store.gallery import Gallery, as_gallery
 from stream.store.recordings import ReadWith
 from stream.store.visit_log import VisitLog
+
+if TYPE_CHECKING:
+    from stream.outputs.hiding import Policy
 
 log = logging.getLogger(__name__)
 
@@ -102,13 +106,13 @@ class _Runner:
         if job.output:
             from stream.outputs.labelled_video import LabelledVideo
 
-            sinks.append(LabelledVideo(job.output, job.overwrite, job.blur, self._stopper))
+            sinks.append(LabelledVideo(job.output, job.overwrite, self._blur(), self._stopper))
         if job.window and (job.cameras or not job.is_archive):
             from stream.outputs.screen import Screen
             from stream.outputs.window import has_display
 
             if has_display():
-                sinks.append(Screen(self._gallery, self._likeness, job.blur, self._stopper))
+                sinks.append(Screen(self._gallery, self._likeness, self._blur(), self._stopper))
         sinks += [self._table] if self._table else []
         sinks += [JsonLines()] if job.json else []
         if job.console and not job.is_archive:
@@ -116,6 +120,12 @@ class _Runner:
 
             sinks.append(LiveConsole(lambda: dict(self._feeds.running)))
         return sinks
+
+    def _blur(self) -> Policy | None:
+        from stream.outputs.hiding import Policy
+
+        cascade = load_finder(self._settings.cascade, self._settings.aligner).cascade
+        return Policy.of(self._job.blur, cascade) if self._job.blur else None
 
     def _open_stores(self, stack: ExitStack) -> Feeds:
         job, roster = self._job, self._roster
@@ -187,7 +197,7 @@ def _as_options(settings: Settings) -> str:
     numbers = {
         "--min-size": settings.min_size,
         "--false-accept": settings.false_accept,
-        "--scan-interval": 0 if settings.thorough else settings.scan_interval_s,
+        "--scan-interval": settings.scan_interval_s,
     }
     parts = [f"{option} {value:g}" for option, value in numbers.items()]
     for kind, file in (("cascade", settings.cascade), ("aligner", settings.aligner)):

@@ -14,11 +14,9 @@ _WHOLE_EVERY_S = 2.0
 """How long a face that crept in too slowly to be noticed may go unfound."""
 
 
-class Changes:
-    def __init__(self, min_size: float) -> None:
-        self._halvings = int(min_size / 5).bit_length() - 1
-        self._samples = self._blocks = np.empty(0)
-        self._whole_s = -np.inf
+class Cuts:
+    def __init__(self) -> None:
+        self._samples = np.empty(0)
 
     def is_cut(self, grey: np.ndarray) -> bool:
         """Whether this is another scene than at the last call."""
@@ -27,6 +25,12 @@ class Changes:
         if before.shape != self._samples.shape:
             return True
         return cv2.norm(before, self._samples, cv2.NORM_L1) > _CUT * before.size
+
+
+class Changes:
+    def __init__(self, min_size: float) -> None:
+        self._halvings = int(min_size / 5).bit_length() - 1
+        self._blocks, self._whole_s = np.empty(0), -np.inf
 
     def region(self, pyramid: Pyramid, now: float) -> Region | None:
         """What has changed since the last call. Now and then everything, for what crept in."""

@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 from stream.core.results import Box, Face, FrameResult, Span, Visit
 
-_GLIMPSE = 0
-"""In place of a track's number, which counts from 1."""
 _NUMBERS_A_BOX = 5
 """The track's number, x, y, w and h."""
 
@@ -19,7 +17,6 @@ class SettledFrame(NamedTuple):
     number: int
     time_s: float
     faces: list[Face]
-    glimpses: list[Box]
 
 
 class Hindsight:
@@ -36,9 +33,7 @@ class Hindsight:
     def add(self, result: FrameResult) -> None:
         if self._is_live:
             if frame := result.frame:
-                self._at_once.append(
-                    SettledFrame(frame.index, frame.time_s, result.faces, list(result.glimpses))
-                )
+                self._at_once.append(SettledFrame(frame.index, frame.time_s, result.faces))
             return
         for time_s, face in result.traced_back:
             earlier = next(held for held in reversed(self._frames) if held[1] <= time_s)
@@ -46,7 +41,6 @@ class Hindsight:
         if result.frame:
             numbers = [result.frame.index, result.frame.time_s]
             numbers += [value for face in result.faces for value in (face.track, *face.box)]
-            numbers += [value for box in result.glimpses for value in (_GLIMPSE, *box)]
             self._frames.append(array("d", numbers))
         for event in result.events:
             for span in event.spans:
@@ -65,13 +59,10 @@ class Hindsight:
                 del self._spans[track]
 
     def _named(self, numbers: array[float]) -> SettledFrame:
-        frame = SettledFrame(int(numbers[0]), numbers[1], [], [])
+        frame = SettledFrame(int(numbers[0]), numbers[1], [])
         for at in range(2, len(numbers), _NUMBERS_A_BOX):
             track, box = int(numbers[at]), Box(*numbers[at + 1 : at + _NUMBERS_A_BOX])
-            if track == _GLIMPSE:
-                frame.glimpses.append(box)
-            else:
-                frame.faces.append(self._face(box, track, frame.time_s))
+            frame.faces.append(self._face(box, track, frame.time_s))
         return frame
 
     def _face(self, box: Box, track: int, time_s: float) -> Face:

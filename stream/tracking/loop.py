@@ -8,9 +8,8 @@ from datetime import timedelta
 from time import monotonic, perf_counter
 from uuid import uuid4
 
-from cascades.detection import Detection
 from cascades.patches import Pyramid
-from stream.core.results import Box, Face, Frame, FrameResult
+from stream.core.results import Face, Frame, FrameResult
 from stream.core.settings import Settings
 from stream.faces.finder import load_finder
 from stream.faces.naming import Namer
@@ -18,9 +17,6 @@ from stream.faces.recogniser import Embedder
 from stream.tracking.looker import Looker
 from stream.tracking.tracks import Track, Tracker
 from stream.tracking.visits import Visits
-
-_GLIMPSE_SIZE = 20
-"""The smallest face that is hidden. Nobody can be recognised from fewer pixels."""
 
 
 class FrameLoop:
@@ -34,11 +30,10 @@ class FrameLoop:
         cuts_wide_crops: bool = False,
     ) -> None:
         """`namer` is asked at every frame. Runs with the same `seed` give the same visit ids."""
-        self._name, self._namer, self._settings = source_name, namer, settings
+        self._name, self._namer = source_name, namer
         finder = load_finder(settings.cascade, settings.aligner)
-        self._cascade, self._looker = finder.cascade, Looker(finder, embed, cuts_wide_crops)
-        interval_s = 0 if settings.thorough else settings.scan_interval_s
-        self._tracker = Tracker(finder.cascade, settings.min_size, interval_s)
+        self._looker = Looker(finder, embed, cuts_wide_crops)
+        self._tracker = Tracker(finder.cascade, settings.min_size, settings.scan_interval_s)
         self.visits = Visits(source_name, namer(), seed or uuid4().hex)
         self.frames = 0
         self.seconds = dict.fromkeys(("read", "detect", "recognise", "output"), 0.0)
@@ -50,7 +45,6 @@ class FrameLoop:
             visits.register.change_namer(namer)
         events, pyramid = visits.events(now), Pyramid(frame.grey)
         visible = self._tracker.update(pyramid, now)
-        glimpses = self._glimpses(pyramid) if self._settings.thorough else ()
         detected = perf_counter()
         if any(track.is_new for track in visible):
             visits.clock = frame.clock and frame.clock - timedelta(seconds=now)
@@ -61,7 +55,7 @@ class FrameLoop:
         self.seconds["detect"] += detected - started
         self.seconds["recognise"] += perf_counter() - detected
         earlier, settled_s = _traced_back(visible, faces), visits.settled_before(now)
-        return FrameResult(self._name, frame, faces, events, glimpses, earlier, settled_s)
+        return FrameResult(self._name, frame, faces, events, earlier, settled_s)
 
     def finish(self) -> FrameResult:
         """The departures of everyone who is still there."""
@@ -82,11 +76,6 @@ class FrameLoop:
                 self.seconds["output"] += perf_counter() - handed
             asked = perf_counter()
         yield self.finish()
-
-    def _glimpses(self, pyramid: Pyramid) -> list[Box]:
-        min_size = min(self._settings.min_size, _GLIMPSE_SIZE)
-        rows = self._cascade.detect(pyramid, min_size, self._cascade.grades.glimpsed)
-        return list(map(Box.of, Detection.from_rows(rows)))
 
 
 def _traced_back(tracks: list[Track], faces: list[Face]) -> list[tuple[float, Face]]:

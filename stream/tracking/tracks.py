@@ -14,12 +14,11 @@ from cascades.patches import Pyramid, box_poses, standardise
 from cascades.scanner import Region
 from stream.core.results import Box
 from stream.faces.vectors import unit
-from stream.tracking.changes import Changes
+from stream.tracking.changes import Cuts
+from stream.tracking.scans import Band, size_bands
 
 COAST_S = 1.0
 """How long a lost face may come back as the same track."""
-CLOCK_SLACK_S = 1e-3
-"""Frame times are rounded, so an interval may come out a hair short."""
 
 _BLINK_S = 0.25
 """A face that was lost for longer may have been replaced by another."""
@@ -33,8 +32,12 @@ _TOUCHING = 0.1
 """The share of the smaller box from which two faces could trade tracks."""
 _MOMENTUM = 0.4
 """Of its last moves, the share that a face is expected to repeat."""
-_MOST_UNSCANNED = 16
+_SMALL_SCANS = 4
+"""Small faces are scanned for once in this many scans."""
+_MOST_RECENT = 32
 """The frames that are kept for tracing a new face back."""
+_MOST_RECENT_PIXELS = 64_000_000
+"""Fewer large frames are kept, but never under half as many."""
 
 _THUMBNAIL = (16, 16)
 _THUMBNAIL_SHARE = 0.8
@@ -59,7 +62,13 @@ class Detector(Protocol):
     def grades(self) -> Grades: ...
 
     def detect(
-        self, picture: Pyramid, min_size: float, threshold: float, region: Region | None, /
+        self,
+        picture: Pyramid,
+        min_size: float,
+        threshold: float,
+        region: Region | None,
+        max_size: float,
+        /,
     ) -> np.ndarray: ...
 
     def rescore(self, pyramid: Pyramid, boxes: np.ndarray) -> np.ndarray: ...
@@ -163,29 +172,35 @@ class Track:
             self.confident_s = now
 
 
+class _Recent(NamedTuple):
+    time_s: float
+    pyramid: Pyramid
+    boxes: list[Detection]
+
+
 class Tracker:
     """Scans for new faces every `scan_interval_s`, and in between looks only where faces were."""
 
     def __init__(self, detector: Detector, min_size: float, scan_interval_s: float) -> None:
         self.tracks: list[Track] = []
-        self._detector, self._min_size, self._scan_interval_s = detector, min_size, scan_interval_s
-        self._unscanned: deque[tuple[float, Pyramid]] = deque(maxlen=_MOST_UNSCANNED)
-        self._scanned_s = -np.inf
-        self._changes = Changes(min_size)
+        self._detector, self._min_size, self._cuts = detector, min_size, Cuts()
+        self._bands = size_bands(min_size, scan_interval_s, _SMALL_SCANS * scan_interval_s)
+        self._recent: deque[_Recent] = deque(maxlen=_MOST_RECENT)
 
     def update(self, pyramid: Pyramid, now: float) -> list[Track]:
         """The tracks that are visible in this frame."""
         self.tracks = [each for each in self.tracks if each.visible or now - each.last_s < COAST_S]
-        scanned_lately = 0 <= now - self._scanned_s < self._scan_interval_s - CLOCK_SLACK_S
-        is_cut = bool(self.tracks or not scanned_lately) and self._changes.is_cut(pyramid.octave(0))
+        if is_cut := self._cuts.is_cut(pyramid.octave(0)):
+            self._recent.clear()
         boxes_before = {track: track.found for track in self.tracks}
-        lost_a_face = bool(self.tracks) and self._follow(pyramid, now)
-        if lost_a_face or is_cut or not scanned_lately:
-            self._scan(pyramid, now)
-            self._scanned_s = now
-            self._unscanned.clear()
-        else:
-            self._unscanned.append((now, pyramid))
+        lost = self._follow(pyramid, now) if self.tracks else []
+        for band in self._bands:
+            is_upset = is_cut and bool(self.tracks) and band is self._bands[0]
+            if band.is_due(now) or is_upset:
+                self._scan(pyramid, now, band, band.take_region(pyramid, now))
+        for track in lost:
+            if not track.visible and not is_cut:
+                self._scan_about(track, pyramid, now)
         if is_cut:
             self.tracks = [track for track in self.tracks if track.visible]
             for track in self.tracks:
@@ -197,11 +212,15 @@ class Tracker:
             _renew_thumbnails(pyramid, refitted)
         for track in visible:
             _note_jolt(track)
+        self._recent.append(_Recent(now, pyramid, [track.found for track in visible]))
+        room = max(_MOST_RECENT_PIXELS // (pyramid.width * pyramid.height), _MOST_RECENT // 2)
+        if len(self._recent) > room:
+            self._recent.popleft()
         return visible
 
-    def _follow(self, pyramid: Pyramid, now: float) -> bool:
-        """Moves each track onto its face, and says whether one has just lost it."""
-        moved, lost, grades = [], False, self._detector.grades
+    def _follow(self, pyramid: Pyramid, now: float) -> list[Track]:
+        """Moves each track onto its face, and returns those that have just lost it."""
+        moved, lost, grades = [], [], self._detector.grades
         for track, thumbnail in zip(self.tracks, _thumbnails(pyramid, self.tracks), strict=True):
             track.change = 1 - float(track.thumbnail @ thumbnail)
             if track.visible and track.found.score >= grades.sure and track.change < _STILL:
@@ -215,18 +234,24 @@ class Tracker:
             if is_there and found.w >= self._min_size / 2:
                 track.move(found, now)
             else:
-                lost |= track.visible
+                lost += [track] if track.visible else []
                 track.visible, track.velocity = False, 0j
         return lost
 
     def _rescore(self, pyramid: Pyramid, places: list[Detection]) -> list[Detection]:
         return Detection.from_rows(self._detector.rescore(pyramid, np.array(places)))
 
-    def _scan(self, pyramid: Pyramid, now: float) -> None:
-        free, region = list(self.tracks), None
-        if self._scan_interval_s and not (region := self._changes.region(pyramid, now)):
+    def _scan_about(self, lost: Track, pyramid: Pyramid, now: float) -> None:
+        x, y, w, h, _ = lost.found
+        region = round(x - w / 2), round(y - h / 2), round(x + 1.5 * w), round(y + 1.5 * h)
+        size = min(w, h)
+        self._scan(pyramid, now, Band(max(size / 1.6, self._min_size), 1.6 * size, 0), region)
+
+    def _scan(self, pyramid: Pyramid, now: float, band: Band, region: Region | None) -> None:
+        if region is None:
             return
-        rows = self._detector.detect(pyramid, self._min_size, THRESHOLD, region)
+        free = list(self.tracks)
+        rows = self._detector.detect(pyramid, band.min_size, THRESHOLD, region, band.max_size)
         for found in Detection.from_rows(rows):
             overlaps = [found.overlap(track.found)[0] for track in free]
             if max(overlaps, default=0) >= _MATCH:
@@ -236,13 +261,16 @@ class Tracker:
                 self.tracks.append(self._traced_back(track))
 
     def _traced_back(self, track: Track) -> Track:
-        """Dates a new face from the first of the frames since the last scan that shows it."""
+        """Dates a new face from the first recent frame that shows it, and has no box on it."""
         found = track.found
         track.count_frame(found.score)
-        for time_s, earlier in reversed(self._unscanned):
+        for time_s, earlier, boxes in reversed(self._recent):
             (found,) = self._rescore(earlier, [found])
             if found.score < THRESHOLD or track.last_s - time_s > COAST_S:
                 break
+            if any(found.overlap(box)[0] >= _MATCH for box in boxes):
+                break
+            boxes.append(found)
             track.first_s = time_s
             track.traced_back.append((time_s, Box.of(found)))
             track.count_frame(found.score)

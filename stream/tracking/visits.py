@@ -12,8 +12,9 @@ from stream.core.results import UNKNOWN, Event, Face, Likeness, Visit
 from stream.faces.naming import Namer
 from stream.tracking.looker import Looker
 from stream.tracking.register import Register
+from stream.tracking.scans import CLOCK_SLACK_S
 from stream.tracking.stay import Link, Look, Stay, Stretch
-from stream.tracking.tracks import CLOCK_SLACK_S, COAST_S, Moment, Track
+from stream.tracking.tracks import COAST_S, Moment, Track
 
 _BELIEF_S = 0.2
 """An unnamed face needs a sure score for this long, or a weaker one for longer."""

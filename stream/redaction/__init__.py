@@ -1,0 +1,1 @@
+"""Copies of videos and photos with the faces hidden."""
