@@ -14,7 +14,8 @@ from benchmarks.shared_data import SHARED, unpacked
 from cascades.cascade import WEAK
 from cascades.grouping import overlap
 from stream.media.photos import read_grey
-from stream.training.labelled import read_backgrounds, read_boxes
+from stream.training.face_set.held_back import is_held_scene
+from stream.training.face_set.sources import plain_backgrounds
 
 SMALLEST_FACE = 20
 
@@ -86,21 +87,10 @@ def robustness() -> dict[str, float]:
     return {change: float(np.mean(each)) for change, each in found.items()}
 
 
-def turned_heads() -> tuple[int, int]:
-    """Found and all, of the held-back training faces whose nose lies beyond an eye."""
-    rows = list(read_boxes(str(unpacked("faces") / "faces.csv")))[::14]
-    found = [
-        _is_found(grey, box)
-        for row, grey, box in rows
-        if box[2] >= 48
-        and not row.number("left_eye_x") < row.number("nose_x") < row.number("right_eye_x")
-    ]
-    return sum(found), len(found)
-
-
 def false_faces() -> tuple[int, int]:
     """And the number of backgrounds, which the trainer neither learned from nor calibrated on."""
-    backgrounds = read_backgrounds([str(unpacked("backgrounds"))])[::14]
+    photos = plain_backgrounds(unpacked("backgrounds").parent)
+    backgrounds = [read_grey(each) for at, each in enumerate(photos) if is_held_scene(at)]
     return sum(len(stream.detect(each)) for each in backgrounds), len(backgrounds)
 
 
@@ -112,5 +102,4 @@ if __name__ == "__main__":
         )
     for change, recall in robustness().items():
         print(f"{change:30}{recall:.1%}")
-    print("Really turned heads: {} of {}".format(*turned_heads()))
     print("False faces: {} in {} pictures".format(*false_faces()))

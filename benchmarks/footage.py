@@ -67,6 +67,21 @@ def _doorway_truth() -> dict[int, list[tuple[int, np.ndarray]]]:
     return truth
 
 
+def doorway_boxed() -> float:
+    """The share of its labelled faces that have a box in `--frames`."""
+    boxes = defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder, tempfile.NamedTemporaryFile() as nobody:
+        job = Job([unpacked("footage") / "doorway.mp4"], f"{folder}/v.csv", f"{folder}/frames.csv")
+        run_job(job, nobody.name)
+        with open(f"{folder}/frames.csv", newline="") as file:
+            for row in csv.DictReader(file):
+                boxes[int(row["frame"])].append(np.array([float(row[side]) for side in "xywh"]))
+    truth = ((index, box) for index, faces in _doorway_truth().items() for _, box in faces)
+    return float(
+        np.mean([any(overlap(b, box)[0] > _SAME_FACE for b in boxes[at]) for at, box in truth])
+    )
+
+
 def _doorway_run(gallery: stream.Gallery):
     """The people in each visit's frames, the names that each person was given, and the crops."""
     people, names, crops, hindsight = defaultdict(set), defaultdict(set), {}, Hindsight()
@@ -108,4 +123,4 @@ if __name__ == "__main__":
     for each in (360, 540, 720, 1080, 2160):
         print(f"Slides at {each}p:", slides(each))
     print("Office:", dict(office()))
-    print("Doorway:", doorway())
+    print("Doorway:", doorway(), f"{doorway_boxed():.1%} of its faces boxed")

@@ -39,6 +39,8 @@ _SCREEN_NAMES = ("sieve", "screen")
 """A file of version 1 has no sieve."""
 _SCREEN_PASS = 0.3
 """The score that a screen must give, for the next network to be asked."""
+_HURRIED_PASS = 0.34
+"""The same where weak hits are not wanted. It halves the networks' work, and loses few others."""
 _SOFTNESS = 4.0
 """Spreads the judge's outputs over the scores, so that sure objects still differ."""
 _DOUBTFUL = (0.25, 0.85)
@@ -78,11 +80,13 @@ class Cascade(NamedTuple):
             raise ValueError(f"min_size must be at least {SMALLEST_SIZE}, not {min_size}")
         pyramid = picture if isinstance(picture, Pyramid) else Pyramid(picture)
         boxes = group(scan(pyramid, self.trees, min_size, region, max_size), HITS_OVERLAP)
+        is_hurried = threshold >= THRESHOLD and len(self.screens) > 1
+        least = _HURRIED_PASS if is_hurried else _SCREEN_PASS
         for screen in self.screens:
             boxes = refit(screen, pyramid, boxes)
             # Part of a long object looks like the whole, so only the judge may choose between them.
             same = (0.4, 0.9) if self.is_squarish and screen is self.screens[-1] else (0.6,)
-            boxes = group(boxes[boxes[:, SCORE] > _SCREEN_PASS], *same)
+            boxes = group(boxes[boxes[:, SCORE] > least], *same)
         boxes = self.rescore(pyramid, boxes)
         doubtful = (boxes[:, SCORE] > _DOUBTFUL[0]) & (boxes[:, SCORE] < _DOUBTFUL[1])
         if doubtful.any():  # a second look, from the better place that the first one found

@@ -38,5 +38,5 @@ class Grades(NamedTuple):
     """Prints and patterns seldom score above this for long."""
     sure: float = 0.9
     """One frame with this score is enough to believe in the object."""
-    faint: float = 0.25
+    faint: float = 0.28
     """Keeps an object hidden, once it has been believed in."""

@@ -26,39 +26,49 @@ def group(boxes: np.ndarray, min_overlap: float, min_inside: float = 2.0) -> np.
     their mean, weighted by score. It also removes those that share `min_inside` of the
     smaller's area. Scores must be positive.
     """
-    by_top = boxes[np.argsort(boxes[:, 1], kind="stable")]
-    return _group(by_top, np.argsort(-by_top[:, SCORE], kind="stable"), min_overlap, min_inside)
+    return _group(np.ascontiguousarray(boxes), min_overlap, min_inside)
 
 
 @kernel
-def _group(
-    by_top: np.ndarray, by_score: np.ndarray, min_overlap: float, min_inside: float
-) -> np.ndarray:
-    groups, count = np.zeros((len(by_top), 5)), 0
-    claimed = np.zeros(len(by_top), np.bool_)
-    for index in by_score:
-        if claimed[index]:
+def _group(boxes: np.ndarray, min_overlap: float, min_inside: float) -> np.ndarray:
+    by_top = np.argsort(boxes[:, 1], kind="mergesort")
+    x, y, w, h = boxes[by_top, 0], boxes[by_top, 1], boxes[by_top, 2], boxes[by_top, 3]
+    scores = boxes[by_top, SCORE]
+    groups, count = np.zeros((len(boxes), 5)), 0
+    claimed, shared = np.zeros(len(boxes), np.bool_), np.empty(len(boxes))
+    for best in np.argsort(-scores, kind="mergesort"):
+        if claimed[best]:
             continue
-        best, weight = by_top[index], 0.0
         # Only a band of rows can overlap enough, which keeps large pictures near linear time.
-        first, highest = index, best[1] - best[3] / min_overlap
-        while first > 0 and (min_inside <= 1 or by_top[first - 1, 1] > highest):
-            first -= 1
-        for other in range(first, len(by_top)):
-            if by_top[other, 1] > best[1] + best[3]:
-                break
-            if claimed[other] or by_top[other, 0] > best[0] + best[2]:
+        highest = -np.inf if min_inside <= 1 else y[best] - h[best] / min_overlap
+        left, top, right, bottom = x[best], y[best], x[best] + w[best], y[best] + h[best]
+        band = range(np.uint64(_first_from(y, highest)), np.uint64(_first_from(y, bottom)))
+        for other in band:  # Without a branch, so that it takes a vector at a time.
+            across = min(right, x[other] + w[other]) - max(left, x[other])
+            down = min(bottom, y[other] + h[other]) - max(top, y[other])
+            shared[other] = max(across, 0.0) * max(down, 0.0)
+        area, weight, claimed[best] = w[best] * h[best], scores[best], True
+        groups[count] = weight * left, weight * top, weight * w[best], weight * h[best], weight
+        for other in band:
+            if shared[other] == 0 or claimed[other]:
                 continue
-            of_union, of_smaller = overlap(best, by_top[other])
-            if of_union >= min_overlap or other == index:
-                claimed[other] = True
-                weight += by_top[other, SCORE]
+            its_area = w[other] * h[other]
+            is_member = shared[other] >= min_overlap * (area + its_area - shared[other])
+            claimed[other] = is_member or shared[other] >= min_inside * min(area, its_area)
+            if is_member:
+                weight += scores[other]
                 for side in range(4):
-                    groups[count, side] += by_top[other, SCORE] * by_top[other, side]
-            elif of_smaller >= min_inside:
-                claimed[other] = True
+                    groups[count, side] += scores[other] * boxes[by_top[other], side]
         for side in range(4):
             groups[count, side] /= weight
-        groups[count, SCORE] = best[SCORE]
         count += 1
     return groups[:count]
+
+
+@kernel
+def _first_from(rising: np.ndarray, least: float) -> int:
+    low, high = 0, len(rising)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if rising[middle] < least else (low, middle)
+    return low

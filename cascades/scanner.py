@@ -75,7 +75,7 @@ def scan(
     region: Region | None = None,
     max_size: float = math.inf,
 ) -> np.ndarray:
-    """Rows of (x, y, w, h, score) for every window that passes all the trees.
+    """Rows of (x, y, w, h, score) for the best of the windows that pass all the trees.
 
     Sizes are the object's shorter side.
     """
@@ -224,6 +224,34 @@ def passing_windows(
     return found[:count]
 
 
+@kernel
+def _peaks(windows: np.ndarray, stride: int, sums: np.ndarray) -> np.ndarray:
+    """The windows that no neighbour beats, each moved to its neighbours' centre of gravity.
+
+    That leaves a quarter as many to group. `sums` is room for a map of the level.
+    """
+    for x, y, _ in windows:
+        for around in range(9):
+            sums[(y + around // 3) * stride + x + around % 3] = 0
+    for x, y, above_floor in windows:
+        sums[(y + 1) * stride + x + 1] = above_floor
+    peaks, count = np.empty((len(windows), 3)), 0
+    for x, y, own in windows:
+        best = total = across = down = 0
+        for around in range(9):
+            other = sums[(y + around // 3) * stride + x + around % 3]
+            best, total = max(best, other), total + other
+            across, down = across + other * (around % 3 - 1), down + other * (around // 3 - 1)
+        if own == best:
+            peaks[count, 0], peaks[count, 1], peaks[count, 2] = (
+                x + across / total,
+                y + down / total,
+                own,
+            )
+            count += 1
+    return peaks[:count]
+
+
 @kernel_for(
     ANY_GREY,
     numba.int64,
@@ -256,6 +284,7 @@ def _scan_octave(
         level = resampled(octave, (left * shrink, top * shrink), steps, shape)
         fill_planes(level, padding, recipes, (phases, work, planes))
         windows = passing_windows(planes, shape, padding, window, boxes, splits, leaves, floors)
+        windows = _peaks(windows, level_layout(shape[0], shape[1], padding)[1], work)
         found = np.empty((len(windows), 5))
         for index in range(len(windows)):
             found[index, 0] = left + (windows[index, 0] + MARGIN - padding) * cell_x

@@ -4,7 +4,7 @@ import pytest
 from record_helpers import read_rows
 from scenes import facestream
 
-from benchmarks import fddb, footage, groups, recognition
+from benchmarks import fddb, footage, groups, hard_faces, recognition
 from benchmarks.shared_data import unpacked
 from stream.faces.aligner import Aligner
 from stream.training.aligner import mean_error, read_faces
@@ -14,13 +14,26 @@ pytestmark = pytest.mark.accuracy
 
 def test_fddb():
     at_100, at_250 = fddb.recalls(fddb.our_detections())
-    assert at_100 >= 85
-    assert at_250 >= 87
+    assert at_100 >= 89
+    assert at_250 >= 90
 
 
 def test_false_faces():
     faces, pictures = fddb.false_faces()
     assert faces <= pictures / 100
+
+
+def test_profiles_and_masks():
+    assert hard_faces.share_found(hard_faces.profiles())[0] >= 0.95
+    assert hard_faces.share_found(hard_faces.masks())[0] >= 0.8
+
+
+def test_faces_of_every_group_are_found():
+    assert min(hard_faces.found_by_group().values()) >= 0.98
+
+
+def test_the_doorways_faces_are_boxed():
+    assert footage.doorway_boxed() >= 0.96
 
 
 def test_aligner():
@@ -62,7 +75,7 @@ def test_three_people_in_an_office_arrive_once_each():
 
 def test_each_person_in_the_doorway_has_one_visit():
     results = footage.doorway(draws=2)
-    assert results["their visits"] == results["people with a visit"] >= 13
+    assert results["their visits"] == results["people with a visit"] == 14
     assert results["other visits"] <= 1
     assert results["visits that mix people"] == results["strangers named at any moment"] == 0
 

@@ -38,15 +38,14 @@ class Film:
             for spot in spots:
                 wide[60 : 60 + SIDE, 200 + spot.x :][:, :SIDE] = TEXTURE
             frame = PictureFrame.of(wide[:, 200:-200], index, index / RATE, None)
-            frame.grey[0, :2] = divmod(index, 256)
+            frame.grey[0, :8] = 255 * np.unpackbits(np.uint8([index]))
             self._spots[index] = spots
             faces = [Face(Box(each.x, 60, SIDE, SIDE), each.name) for each in spots if each.name]
             self.hidings += [hiding for _, hiding in hider.add(frame, faces)]
         self.hidings += [hiding for _, hiding in hider.finish()]
 
     def _in(self, pyramid):
-        high, low = pyramid.octave(0)[0, :2].tolist()
-        return self._spots[256 * high + low]
+        return self._spots[np.packbits(pyramid.octave(0)[0, :8])[0]]
 
     def detect(self, pyramid, min_size, threshold, region, max_size):
         seen = [s for s in self._in(pyramid) if s.is_proposed and s.score >= threshold]
@@ -84,8 +83,11 @@ CASES = {
     "no guess before a cut": (frames(10, Spot(score=0)) + SEEN, [10], range(10, 20)),
     "the last frame before a cut": (frames(5) + frames(1, Spot()) + EMPTY, [6], [5]),
     "the last frame of all": (frames(5) + frames(1, Spot()), (), [5]),
-    "never a face": (frames(30, Spot(score=0.45)), (), []),
-    "a face after all": (frames(30, Spot(score=0.45)) + SEEN, (), range(40)),
+    "never a face": (frames(30, Spot(score=0.41)), (), []),
+    "weak, but for long": (frames(30, Spot(score=0.45)), (), range(30)),
+    "weak at the edge": (frames(30, Spot(-20, 0.7)), (), []),
+    "a blend at a cut": (SEEN + frames(1, Spot(score=0.5)) + EMPTY, [10, 11], range(11)),
+    "a face after all": (frames(30, Spot(score=0.41)) + SEEN, (), range(40)),
     "a named face": (frames(10, Spot(name="Ada")), (), []),
     "a stranger": (frames(10, Spot(name="unknown-2")), (), range(10)),
     "just beside a name": (frames(5, Spot()) + frames(5, Spot(name="Ada")) + SEEN, (), []),

@@ -29,6 +29,8 @@ class Description(NamedTuple):
     """Of unit length. The product of two is their cosine."""
     is_whole: bool
     """Both eyes are inside the picture."""
+    quality: float
+    """From 0 to 1: lower for a small, turned or covered face."""
 
 
 class Verification(NamedTuple):
@@ -48,13 +50,17 @@ def describe_faces(
     embeddings = embed.mirror_averaged(cut_crops(pyramid, aligned.points))
     boxes = map(Box.of, Detection.from_rows(rows))
     is_whole = (aligned.whole & finder.finds_faces).tolist()
-    return list(map(Description, boxes, aligned.points, embeddings, is_whole))
+    return list(
+        map(Description, boxes, aligned.points, embeddings, is_whole, aligned.quality.tolist())
+    )
 
 
 def name_faces(described: list[Description], namer: Namer) -> list[Face]:
     """No name is given twice: it goes to the better match."""
     faces, given = [Face(each.box) for each in described], set()
-    verdicts = {at: namer.verdict(d.embedding) for at, d in enumerate(described) if d.is_whole}
+    verdicts = {
+        at: namer.verdict(d.embedding, d.quality) for at, d in enumerate(described) if d.is_whole
+    }
     for at in sorted(verdicts, key=lambda at: -verdicts[at].similarity):
         name = namer.name(verdicts[at])
         faces[at] = Face(faces[at].box, UNKNOWN if name in given else name, verdicts[at].score)

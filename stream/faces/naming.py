@@ -20,6 +20,9 @@ PANEL_SIZE = 128
 """The most people that share an MLP. A change to one person trains only that MLP again."""
 _CLEAR_CHOICE = 0.6
 """With a smaller share of the MLP's vote, its doubt lowers the score."""
+_ORDINARY_QUALITY = 0.7
+"""At half of this, strangers are taken to match twice as often."""
+_POOREST = 0.1
 _LEAST_PRODUCT = -1e6
 """Below any product with a rounded template."""
 _LEAST_FOR_MANY = 6
@@ -148,8 +151,15 @@ class Namer(NamedTuple):
     def names(self) -> list[str]:
         return self.classifier.names if self.classifier else []
 
-    def verdict(self, embedding: np.ndarray) -> Verdict:
-        return self.classifier.verdict(embedding) if self.classifier else Verdict(UNKNOWN, 0.0, 0.0)
+    def verdict(self, embedding: np.ndarray, quality: float = 1.0) -> Verdict:
+        """The score was calibrated on ordinary faces, so a poorer one must match better."""
+        if self.classifier is None:
+            return Verdict(UNKNOWN, 0.0, 0.0)
+        verdict, caution = (
+            self.classifier.verdict(embedding),
+            _ORDINARY_QUALITY / max(quality, _POOREST),
+        )
+        return verdict._replace(score=verdict.score**caution) if caution > 1 else verdict
 
     def name(self, verdict: Verdict, leeway: float = 1) -> str:
         return verdict.candidate if 1 - verdict.score <= leeway * self.false_accept else UNKNOWN

@@ -1,11 +1,15 @@
 """Small sums on embeddings."""
 
+import math
+
 import numpy as np
 
 from stream.maths.groups import sum_by_group
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
+    if rows.ndim == 1:  # A frame loop does this thousands of times a second.
+        return rows / (math.sqrt(rows @ rows) + 1e-12)
     return rows / (np.sqrt((rows * rows).sum(axis=-1, keepdims=True)) + 1e-12)
 
 

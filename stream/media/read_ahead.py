@@ -10,8 +10,8 @@ from stream.media.frame import DecodedFrame
 
 _BATCH_PIXELS = 2_500_000
 """Frames are handed over in batches of about this size: each hand-over costs a thread switch."""
-_BATCHES = 3
-"""Enough to ride out a slow frame, and few enough to hold little memory."""
+_BATCHES = 8
+"""Enough to ride out a scan for small faces, and few enough to hold little memory."""
 
 
 class ReadAhead:

@@ -9,6 +9,9 @@ from enum import Enum
 from typing import Generic, Literal, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
+import cv2
+import numpy as np
+
 from cascades.cascade import THRESHOLD
 from cascades.detection import Detection
 from cascades.patches import Pyramid
@@ -23,6 +26,8 @@ _HINDSIGHT_S = 2.0
 """How far back a face is followed from where it is first found."""
 _MOST_HELD_PIXELS = 200_000_000
 """Shortens that for the largest pictures, which would otherwise fill the memory."""
+_BRIGHTER = np.rint(255 * np.linspace(0, 1, 256) ** 0.7).astype(np.uint8)
+"""The detector takes faint shades for noise, but a viewer can turn the brightness up."""
 _BORROWED_S = 0.5
 """A trail stays clear for this long beyond the frames in which its person is named."""
 
@@ -69,7 +74,7 @@ class Hider(Generic[AnyFrame]):
         self._shown_s: WeakKeyDictionary[Trail, float] = WeakKeyDictionary()
 
     def add(self, frame: AnyFrame, faces: list[Face]) -> Iterator[tuple[AnyFrame, Hiding]]:
-        self._trails.update(Pyramid(frame.grey), frame.time_s)
+        self._trails.update(Pyramid(cv2.LUT(frame.grey, _BRIGHTER)), frame.time_s)
         self._held.append(_Held(frame, faces, self._trails.recent[-1]))
         most = _MOST_HELD_PIXELS // (frame.width * frame.height) if self._has_hindsight else 0
         while self._held and (

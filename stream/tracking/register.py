@@ -29,7 +29,7 @@ class Register:
         self._events: list[Event] = []
 
     def name(self, stay: Stay) -> None:
-        verdict = self.namer.verdict(stay.evidence.embedding)
+        verdict = self.namer.verdict(stay.evidence.embedding, stay.evidence.quality)
         stay.candidate, stay.score, stay.similarity = verdict
         leeway = _STICKINESS if stay.candidate == stay.name and stay.announced_as else 1
         stay.claim = self.namer.name(verdict, leeway)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +52,8 @@ class Look(NamedTuple):
     wide_crop: WideCrop | None = None
 
 
-class Evidence(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Evidence:
     """The sum of some looks, in which the better ones count for more."""
 
     total: np.ndarray | float = 0.0
@@ -68,7 +70,7 @@ class Evidence(NamedTuple):
             evidence = evidence.plus(Evidence(weighted, 1, look.box.w, (look,)))
         return evidence
 
-    @property
+    @cached_property
     def embedding(self) -> np.ndarray:
         return unit(np.asarray(self.total))
 

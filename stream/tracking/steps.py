@@ -17,7 +17,7 @@ _LEAST_SIZE = 8
 """A smaller face is a few blurred pixels."""
 _PATTERN = 16
 """The side of the picture of a head that is looked for, in an area twice as wide."""
-_LEAST_MATCH = 0.6
+_LEAST_MATCH = 0.7
 """The correlation under which the head has gone."""
 
 

@@ -7,7 +7,7 @@ so it holds on by weaker signs, and fills in the frames between.
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -21,10 +21,12 @@ from stream.tracking.tracks import Detector
 
 _SCAN_INTERVAL_S = 0.06
 _SMALL_SCAN_INTERVAL_S = 0.2
-_SAME_FACE = 0.3
+_SAME_FACE = 0.45
 """The overlap from which two boxes are on one face."""
-_INSIDE = 0.7
+_INSIDE = 0.85
 """The same, as a share of the smaller box."""
+_MOSTLY_INSIDE = 0.7
+"""The share of a box that must be in the picture for a weak score to count."""
 _LONGEST_GAP_S = 1.5
 """A face that is lost for longer is not covered in between."""
 _GAP_REACH = 1.5
@@ -36,15 +38,19 @@ class Trail:
     grades: Grades
     peak: float = 0.0
     belief: float = 0.0
-    """What its scores have added up to above the detector's threshold."""
+    """What its scores have added up to above a glimpse's."""
 
     @property
     def is_a_face(self) -> bool:
-        return self.belief >= self.grades.likely - THRESHOLD
+        return self.belief >= self.grades.sure - self.grades.glimpsed
 
-    def count(self, score: float) -> None:
-        self.peak = max(self.peak, score)
-        self.belief += max(score - THRESHOLD, 0)
+    def count(self, found: Detection, pyramid: Pyramid) -> None:
+        """Where the picture ends there is little to go by, and a hand may score as a face does."""
+        picture = Detection(0, 0, pyramid.width, pyramid.height, 0)
+        is_cut_off = found.overlap(picture)[1] < _MOSTLY_INSIDE
+        least = self.grades.likely if is_cut_off else self.grades.glimpsed
+        self.peak = max(self.peak, found.score)
+        self.belief += max(found.score - least, 0)
 
 
 @dataclass(slots=True, eq=False)
@@ -61,7 +67,7 @@ class Marks:
     def trail_at(self, box: Detection, other_than: Trail | None = None) -> Trail | None:
         for trail, other in self.boxes.items():
             of_union, of_smaller = box.overlap(other)
-            is_alike = max(box.w, other.w) < 2 * min(box.w, other.w)
+            is_alike = max(box.w, other.w) < 1.6 * min(box.w, other.w)
             is_same = of_union >= _SAME_FACE or (of_smaller >= _INSIDE and is_alike)
             if is_same and trail is not other_than:
                 return trail
@@ -106,14 +112,14 @@ class Trails:
                     self._last.lost.append(trail)
             elif other := marks.trail_at(step.box):
                 self._merge(trail, other)
-            elif marks.starts_a_scene:  # Whoever it is now, they have no past.
-                self._extend(Trail(trail.grades), step, marks)
+            elif marks.starts_a_scene:  # It may be someone else, but is still a face.
+                self._extend(replace(trail), step, marks)
             else:
                 self._extend(trail, step, marks)
 
     def _extend(self, trail: Trail, step: Step, marks: Marks) -> None:
         marks.boxes[trail], self._heads[trail] = step.box, step
-        trail.count(step.box.score)
+        trail.count(step.box, marks.pyramid)
 
     def _scan(self, bands: list[Band]) -> None:
         marks, grades = self.recent[-1], self._detector.grades
@@ -151,7 +157,7 @@ class Trails:
                 return
             if before.box.score or trail not in marks.boxes:
                 marks.boxes[trail] = before.box
-            trail.count(before.box.score)
+            trail.count(before.box, marks.pyramid)
             position, step = position - 1, before
 
     def _bridge(self, trail: Trail, end: int) -> None:

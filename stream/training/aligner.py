@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cascades.backprop import Loss, falling_rates, new_network
+from cascades.backprop import Loss, falling_rates, fit, new_network
 from cascades.chances import Chances
 from cascades.convolution import CHANNEL_BLOCK
 from cascades.patches import Pyramid, standardise
 from cascades.training.degrade import degrade, obstruct
 from cascades.training.examples import cut_out
-from cascades.training.muon import fit_from_scratch
 from cascades.training.spots import Bank, Spots
 from stream.core.errors import FacestreamError
 from stream.faces.aligner import CONTEXT, MEAN_POINTS, POINT_UNIT, Aligner, fit_poses
@@ -24,8 +23,8 @@ POINT_COLUMNS = [
 ]
 _MIRRORED = [1, 0, 2, 4, 3]
 _CONVOLUTIONS = ((4, 2, 16), (3, 2, 32), (3, 1, 64), (4, 2, 64))
-_STEPS = 22_000
-_BATCH = 128
+_STEPS = 50_000
+_BATCH = 64
 _HELD_BACK = 14
 """One face in this many measures the result."""
 _MODEL_LABEL_WEIGHT = 0.25
@@ -83,7 +82,7 @@ def train_aligner(
 
     rates = falling_rates(2e-3, max(round(_STEPS * effort), 200))
     shares = iter(np.linspace(0, 1, len(rates)))
-    fit_from_scratch(network, batch, rates, rng, lambda: on_progress("aligner", next(shares)))
+    fit(network, batch, rates, rng, lambda: on_progress("aligner", next(shares)))
     return Aligner.of(network)
 
 

@@ -1,1 +1,1 @@
-"""Prepares the public pictures that the shipped cascade and aligner learn from."""
+"""Prepares the public pictures that the shipped cascade learns from."""

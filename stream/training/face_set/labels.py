@@ -14,9 +14,8 @@ _FAINT = 0.3
 
 class Face(NamedTuple):
     box: np.ndarray
-    points: np.ndarray | None = None
-    exact: bool = False
-    """A person, not a model, placed the points."""
+    points: np.ndarray
+    """As the labeller sees them."""
 
 
 class Guess(NamedTuple):

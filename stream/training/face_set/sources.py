@@ -39,18 +39,24 @@ class Scene(NamedTuple):
     """Of all that may be a face, however small or doubtful."""
 
 
-def faces_with_points(data: Path) -> Iterator[tuple[str, np.ndarray, Face]]:
+def plain_backgrounds(data: Path) -> list[Path]:
+    """But for WIDER's, which are blanked afresh from the whole photos."""
+    photos = sorted((data / "backgrounds").glob("*/*"))
+    return [each for each in photos if each.parent.name != "people-faces-blanked"]
+
+
+def faces_with_points(data: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """But for WIDER's, which come from the whole photos and with their authors' boxes."""
     for row, grey, _ in read_boxes(str(data / "faces/faces.csv"), POINT_COLUMNS):
-        points = np.array([row.number(column) for column in POINT_COLUMNS]).reshape(5, 2)
-        exact = row["labelled_by"] != "model"
-        yield row["source"], grey, Face(labels.box_around(points), points, exact)
+        if row["source"] != "wider-val":
+            yield grey, np.array([row.number(column) for column in POINT_COLUMNS]).reshape(5, 2)
 
 
-def profiles(data: Path) -> Iterator[tuple[np.ndarray, Face]]:
+def profiles(data: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for photo in sorted((data / "profiles").glob("*.jpg")):
         if not held_back.is_held_profile(photo):
-            points = labels.profile_points(np.loadtxt(photo.with_suffix(".txt"), delimiter=","))
-            yield read_grey(photo), Face(labels.box_around(points), points, exact=True)
+            thirty = np.loadtxt(photo.with_suffix(".txt"), delimiter=",")
+            yield read_grey(photo), labels.profile_points(thirty)
 
 
 def wider_labels(clones: Path) -> Iterator[tuple[Path, np.ndarray]]:
@@ -65,7 +71,7 @@ def wider(clones: Path, label: Labeller) -> Iterator[Scene]:
     for photo, outlines in wider_labels(clones):
         grey, guesses = _looked_at(photo, label)
         faces = [
-            Face(labels.FOREHEAD_TO_CHIN.squared(outline), _sure_points(guess))
+            Face(labels.FOREHEAD_TO_CHIN.squared(outline), guess.points)
             for outline in outlines
             if (guess := _guess_at(outline, guesses))
         ]
@@ -80,15 +86,11 @@ def mask_labels(data: Path) -> Iterator[tuple[Path, np.ndarray]]:
         yield data / "masks" / name, np.array(boxes)
 
 
-def mask_scenes(data: Path, label: Labeller) -> Iterator[Scene]:
-    for photo, boxes in mask_labels(data):
+def mask_scenes(data: Path) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+    for photo, outlines in mask_labels(data):
         if not held_back.is_held_mask_scene(photo):
-            grey, guesses = _looked_at(photo, label, zoom=2)
-            faces = [
-                Face(labels.BROWS_TO_CHIN.squared(box), _sure_points(_guess_at(box, guesses)))
-                for box in boxes
-            ]
-            yield Scene(grey, _large(faces), [])
+            boxes = map(labels.BROWS_TO_CHIN.squared, outlines)
+            yield read_grey(photo), [box for box in boxes if box[2] >= _LEAST_SIDE]
 
 
 def unlabelled(photos: list[Path], label: Labeller, longest: int) -> Iterator[Scene]:
@@ -110,10 +112,6 @@ def _looked_at(photo: Path, label: Labeller, zoom: float = 1) -> tuple[np.ndarra
 def _guess_at(outline: np.ndarray, guesses: list[Guess]) -> Guess | None:
     near = (guess for guess in guesses if overlap(guess.outline, outline)[0] >= 0.4)
     return next(near, None)
-
-
-def _sure_points(guess: Guess | None) -> np.ndarray | None:
-    return guess.points if guess and guess.score >= _SURE else None
 
 
 def _large(faces: list[Face]) -> list[Face]:
