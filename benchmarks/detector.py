@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -16,10 +17,12 @@ from PIL import Image, ImageOps
 
 import stream
 from benchmarks import fddb
-from benchmarks.running import ROOT, facestream, peers, seconds
+from benchmarks.running import FACESTREAM, PEERS, ROOT, peers, seconds
 from benchmarks.shared_data import unpacked
 
 ROUNDS = 3
+SMALLEST_FACE = 40
+"""As for the peers."""
 WITHOUT_AVX512 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 
 
@@ -34,8 +37,8 @@ def frames(size: tuple[int, int], count: int) -> np.ndarray:
 
 def our_milliseconds(frames_file: str) -> float:
     cv2.setNumThreads(1)
-    greys = np.load(frames_file)
-    _, warm = (seconds(lambda: [stream.detect(grey) for grey in greys]) for _ in range(2))
+    greys, settings = np.load(frames_file), stream.Settings(SMALLEST_FACE)
+    _, warm = (seconds(lambda: [stream.detect(grey, settings) for grey in greys]) for _ in range(2))
     return 1000 * warm / len(greys)
 
 
@@ -64,14 +67,22 @@ def speed(folder: Path, yunet: str) -> None:
             print(f"{name:26}{time:8.2f}" + "".join(f"{ratio:8.1f}" for ratio in ratios))
     for number, grey in enumerate(np.resize(frames((640, 480), 575), (1000, 480, 640))):
         cv2.imwrite(str(folder / f"{number}.pgm"), grey)
-    one, all_of_them = (
-        min(
-            seconds(facestream, "detect", path, "--csv", folder / "found.csv")
-            for _ in range(ROUNDS)
+    through_the_command(folder, yunet)
+
+
+def through_the_command(folder: Path, yunet: str) -> None:
+    """On one core, from start to exit, beside a script that does the same with YuNet-s."""
+    one_core, csv = ["taskset", "-c", "0"], folder / "found.csv"
+    ours = [*one_core, FACESTREAM, "detect", "--min-size", str(SMALLEST_FACE), "--csv", csv]
+    theirs = [*one_core, *PEERS, "detect_folder", yunet]
+    environment = os.environ | WITHOUT_AVX512
+    run = partial(subprocess.run, env=environment, capture_output=True, check=True)
+    for path in (folder / "0.pgm", folder):
+        rounds = [[seconds(run, [*each, path]) for each in (ours, theirs)] for _ in range(ROUNDS)]
+        took_s, their_s = np.min(rounds, axis=0)
+        print(
+            f"`facestream detect {path.name}`, AVX2 only: {took_s:.2f} s; YuNet-s {their_s:.2f} s"
         )
-        for path in (folder / "0.pgm", folder)
-    )
-    print(f"\n`facestream detect`: {one:.2f} s for one PGM file, {all_of_them:.2f} s for 1,000")
 
 
 def accuracy(yunet: str) -> None:

@@ -9,11 +9,9 @@ from pathlib import Path
 
 import av
 import cv2
-import dlib
 import numpy as np
 
 HAAR = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_alt2.xml")
-HOG = dlib.get_frontal_face_detector()
 
 
 def half(picture):
@@ -48,7 +46,19 @@ def detection_times(frames_file, model):
     }
 
 
+def detect_folder(model, path):
+    cv2.setNumThreads(1)
+    files = sorted(Path(path).glob("*.pgm")) or [path]
+    detector = yunet(model, half(cv2.imread(str(files[0]))))
+    halves = (half(cv2.imread(str(file), cv2.IMREAD_GRAYSCALE)) for file in files)
+    found = [detector.detect(cv2.cvtColor(each, cv2.COLOR_GRAY2BGR))[1] for each in halves]
+    return sum(len(each) for each in found if each is not None)
+
+
 def detections(folder, model):
+    import dlib
+
+    hog = dlib.get_frontal_face_detector()
     found = {"OpenCV Haar": {}, "dlib HOG": {}, "YuNet-s": {}}
     for path in sorted(Path(folder).rglob("*.jpg")):
         colour = cv2.imread(str(path))
@@ -57,7 +67,7 @@ def detections(folder, model):
         found["OpenCV Haar"][str(path)] = [
             [*box.tolist(), int(count)] for box, count in zip(boxes, neighbours, strict=True)
         ]
-        boxes, scores, _ = HOG.run(grey, 1, -1)
+        boxes, scores, _ = hog.run(grey, 1, -1)
         found["dlib HOG"][str(path)] = [
             [box.left(), box.top(), box.width(), box.height(), score]
             for box, score in zip(boxes, scores, strict=True)
@@ -69,6 +79,9 @@ def detections(folder, model):
 
 def loop_times(video, model):
     """Milliseconds a frame, decoding included, with the libraries' own threading."""
+    import dlib
+
+    hog = dlib.get_frontal_face_detector()
     fisher = cv2.face.FisherFaceRecognizer_create()
     crops = np.random.default_rng(0).integers(256, size=(20, 112, 92), dtype=np.uint8)
     fisher.train(list(crops), np.arange(20) // 5)
@@ -90,7 +103,7 @@ def loop_times(video, model):
 
     def dlib_detect_and_embed(frame):
         rgb = np.ascontiguousarray(frame.to_ndarray(format="rgb24"))
-        for box in HOG(rgb, 1 if frame.height <= 480 else 0):  # HOG's smallest face is 80 px
+        for box in hog(rgb, 1 if frame.height <= 480 else 0):  # HOG's smallest face is 80 px
             resnet.compute_face_descriptor(rgb, points(rgb, box))
 
     times = {}
@@ -133,5 +146,8 @@ def scrfd_faces(video, model):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (detection_times, detections, loop_times, scrfd_faces)}
+    jobs = {
+        job.__name__: job
+        for job in (detection_times, detect_folder, detections, loop_times, scrfd_faces)
+    }
     print(json.dumps(jobs[sys.argv[1]](*sys.argv[2:])))

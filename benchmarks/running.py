@@ -8,10 +8,11 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 FACESTREAM = Path(sys.executable).with_name("facestream")
+PEERS = [ROOT / ".venv-peers/bin/python", ROOT / "benchmarks/peers.py"]
 
 
 def peers(job: str, *arguments):
-    command = [ROOT / ".venv-peers/bin/python", ROOT / "benchmarks/peers.py", job, *arguments]
+    command = [*PEERS, job, *arguments]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 

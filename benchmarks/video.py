@@ -1,6 +1,6 @@
 """Whole runs: beside plain decoding and the peers, then latency, start-up, memory and scale.
 
-make peers && python -m benchmarks.video yunet_s_320_320.onnx
+make peers && python -m benchmarks.video yunet_s_320_320.onnx [TELEVISION_CLIPS...]
 """
 
 import logging
@@ -97,6 +97,21 @@ def files(folder: Path, gallery: stream.Gallery, yunet: str) -> None:
         print("Visits:", default, "and, scanning every frame:", every)
 
 
+def busy_footage(folder: Path, gallery: stream.Gallery, clips: list[str]) -> None:
+    """The doorway, and these clips in a row at 720p, which should have cuts and camera moves."""
+    videos = [unpacked("footage") / "doorway.mp4"]
+    if clips:
+        frames = (frame for clip in clips for frame in av.open(clip).decode(video=0))
+        pictures = (each.to_ndarray(format="bgr24", width=1280, height=720) for each in frames)
+        encode(television := folder / "television.mp4", pictures, {"preset": "veryfast"}, 25)
+        videos.append(television)
+    for video in videos:
+        jobs = [Job([video], str(folder / f"{video.stem} {n}.csv")) for n in range(3 * ROUNDS)]
+        rounds = [(seconds(run_job, job, gallery), seconds(decode, video)) for job in jobs]
+        ours_s, plain_s = np.median(rounds, axis=0)
+        print(f"{video.name}: {ours_s:.2f} s, {ours_s / plain_s:.2f}× plain decoding")
+
+
 def latency(folder: Path, gallery: stream.Gallery) -> None:
     encode(path := folder / "720.mp4", signer_frames(720), {"preset": "veryfast"})
     results = stream.watch(f"lavfi:movie={path},realtime", gallery)
@@ -137,6 +152,9 @@ def commands(folder: Path, gallery: stream.Gallery) -> None:
     run = "run", clip, "--gallery", gallery.path, "--log", folder / "short.csv", "--no-window"
     print(f"\n`--help`: {min(seconds(facestream, '--help') for _ in range(ROUNDS)):.2f} s")
     print(f"`run` on a 2 s clip: {min(seconds(facestream, *run) for _ in range(ROUNDS)):.2f} s")
+    encode(one_frame := folder / "one.mp4", islice(signer_frames(480), 1), {})
+    first = min(seconds(facestream, "run", one_frame, *run[2:]) for _ in range(2 * ROUNDS))
+    print(f"`run` on one frame, from start to exit: {first:.2f} s")
     (folder / "archive").mkdir()
     for number in range(40):
         padding = (9).to_bytes(4) + b"free" + bytes([number])  # makes each another recording
@@ -194,6 +212,7 @@ if __name__ == "__main__":
                 min((unpacked("videos") / "signers" / name).iterdir()), name=name, gallery=people
             )
         files(Path(scratch), people, sys.argv[1])
+        busy_footage(Path(scratch), people, sys.argv[2:])
         for part in (latency, commands, endurance):
             part(Path(scratch), people)
         galleries(Path(scratch))

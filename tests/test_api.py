@@ -1,6 +1,8 @@
 """The Python API: frames that a program hands in, pictures in any form, and bad arguments."""
 
 import io
+import subprocess
+import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import numpy as np
 import pytest
 from media import write_video
 from PIL import Image
-from scenes import SAMPLES, photo, photo_path, picture
+from scenes import SAMPLES, film, photo, photo_path, picture, still
 
 import stream
 from stream import FacestreamError
@@ -186,3 +188,13 @@ def test_the_scores_that_start_a_visit_come_from_the_cascades_file():
         for index in range(10):
             watcher.update(picture(("s3", 50)), index / 10)
         assert len(watcher.finish()) == expected
+
+
+def test_a_run_that_is_compiled_imports_no_compiler_and_no_scipy(here, gallery):
+    film("in.mp4", still(0.4, ("s3", 50)))
+    watch = f"import stream, sys; list(stream.watch('in.mp4', {str(gallery.path)!r}))"
+    report = (
+        "print(*{'numba.np.arraymath', 'numba.np.linalg', 'scipy.linalg'} & sys.modules.keys())"
+    )
+    outputs = [subprocess.check_output([sys.executable, "-c", f"{watch}; {report}"]) for _ in "12"]
+    assert outputs[1].strip() == b""

@@ -65,7 +65,7 @@ def test_a_later_run_gives_what_it_is_asked_for_and_says_what_it_does_not(archiv
     frames = Path("frames.csv").read_text()
     warnings = facestream(*archive, *more, "--min-size", 50).stderr
     assert "Skipping 3" in warnings
-    assert "logged with --min-size 40; --redo" in warnings
+    assert "logged with --min-size 24; --redo" in warnings
     assert Path("frames.csv").read_text() == frames
     film("in/a, b.mp4", still(1, ("s3", 50)))
     for _ in range(2):

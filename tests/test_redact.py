@@ -116,7 +116,7 @@ def test_a_folder_keeps_its_layout_and_passes_over_what_is_bad():
 def test_a_lost_face_is_listed_and_shown_as_in_the_copy():
     film("in.mp4", still(1, PAIR[1]), still(1))
     done = facestream("redact", "in.mp4", "-o", "out.mp4")
-    assert "1  out.mp4, 0:01.0, at x 29" in done.stdout
+    assert "1  out.mp4, 0:01.0, at x 2" in done.stdout
     assert "a face was lost" in done.stdout
     assert not len(stream.detect("out.mp4.unsure.png", threshold=0.9))
     film("in.mp4", still(1, PAIR[1]))

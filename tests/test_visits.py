@@ -249,18 +249,30 @@ def test_a_stranger_who_proves_to_be_a_reflection_is_taken_back():
     assert (played.visits(), len(played.times_of("merge"))) == ([("Ada", 0, 5)], 1)
 
 
+@pytest.mark.parametrize(
+    ("cosine", "quality", "name"), [(0.65, 0.7, "Ada"), (0.65, 0.25, U), (0.9, 0.25, "Ada")]
+)
+def test_a_poor_look_must_match_better(cosine, quality, name):
+    assert Played([Shot(like(ADA, cosine), 0, 2, quality=quality)]).visits() == [(name, 0, 2)]
+
+
 def test_a_name_outlasts_a_small_fall_in_its_score_and_not_a_large_one():
     def name_after(cosine):
         start = unit(0.62 * ADA + 0.785 * EVE)
         later = cosine * ADA + np.sqrt(1 - cosine**2) * EVE
-        return Played([Shot(start, 0, 1, "one", quality=0.1), Shot(later, 1, 9, "one")]).visits()
+        return Played(
+            [Shot(start, 0, 0.3, "one", quality=0.7), Shot(later, 0.3, 9, "one")]
+        ).visits()
 
     assert (name_after(0.57), name_after(0.5)) == ([("Ada", 0, 9)], [(U, 0, 9)])
 
 
 @table(
     before_the_arrival=(
-        [Shot(like(ADA, 0.62), 0, 0.1, "one", quality=0), Shot(like(ADA, 0.57), 0.1, 2, "one")],
+        [
+            Shot(unit(0.61 * ADA + 0.792 * EVE), 0, 0.1, "one", quality=0.7),
+            Shot(unit(0.57 * ADA + 0.822 * EVE), 0.1, 2, "one"),
+        ],
         U,
     ),
     another_name=([Shot(ADA, 0, 1, "one", quality=0), Shot(like(BO, 0.57), 1, 9, "one")], U),

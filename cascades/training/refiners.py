@@ -19,6 +19,8 @@ from cascades.workers import in_parallel
 
 _OBJECTS, _PARTS, _SCENERY, _ALARMS = 96, 16, 16, 128
 """In each thread's share of a step."""
+_MOST_ASPECT = 1.5
+"""A patch that was longer would be too narrow for the judge's layers."""
 
 
 class Recipe(NamedTuple):
@@ -32,7 +34,7 @@ class Recipe(NamedTuple):
     """Hard negatives are mined before each round."""
 
     def network(self, aspect: float, rng: np.random.Generator) -> Network:
-        widening = np.sqrt(np.clip(aspect, 0.5, 2))
+        widening = np.sqrt(np.clip(aspect, 1 / _MOST_ASPECT, _MOST_ASPECT))
         shape = round(self.side / widening), round(self.side * widening)
         return new_network(shape, self.convolutions, (self.hidden, CHANNEL_BLOCK), rng)
 

@@ -56,3 +56,5 @@ def main() -> None:
             f"error: OpenCV lacks a system library ({error}). On Debian or Ubuntu, run "
             "`apt install libgl1 libglib2.0-0`; on Fedora, `dnf install mesa-libGL glib2`"
         )
+    finally:
+        gc.freeze()  # Python would search every module for garbage several times as it exits.

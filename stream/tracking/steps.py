@@ -15,7 +15,7 @@ _LONGEST_GUESS_S = 0.4
 """How long a head is followed by its pixels alone. After that it may be a hand or a wall."""
 _LEAST_SIZE = 8
 """A smaller face is a few blurred pixels."""
-_PATTERN = 16
+_PATTERN = 24
 """The side of the picture of a head that is looked for, in an area twice as wide."""
 _LEAST_MATCH = 0.7
 """The correlation under which the head has gone."""
@@ -48,14 +48,22 @@ def step_on(
     expected = _moved(step.box, step.velocity)
     if (face := face_near(expected)) or not may_guess:
         return face
-    shift = _shift_of_pixels(step.box, expected, here, there)
+    pattern = _inner_part(step.box, here) if step.is_at_edge(here) else step.box
+    shift = _shift_of_pixels(pattern, _moved(pattern, step.velocity), here, there)
     if shift is not None and (face := face_near(_moved(step.box, shift))):
         return face
-    if step.is_at_edge(here) and (shift is None or abs(shift) < abs(step.velocity)):
-        shift = step.velocity  # The part outside the picture would hold the match back.
+    if step.is_at_edge(here) and (shift is None or abs(shift) < abs(step.velocity) / 2):
+        shift = step.velocity
     if shift is None or abs(time_s - step.seen_s) > _LONGEST_GUESS_S:
         return None
     return Step(_moved(step.box, shift), step.seen_s, (step.velocity + shift) / 2)
+
+
+def _inner_part(box: Detection, pyramid: Pyramid) -> Detection:
+    """Furthest from the edge, whose repeated pixels would hold a match back."""
+    x = min(max((pyramid.width - box.w / 2) / 2, box.x), box.x + box.w / 2)
+    y = min(max((pyramid.height - box.h / 2) / 2, box.y), box.y + box.h / 2)
+    return Detection(x, y, box.w / 2, box.h / 2, 0.0)
 
 
 def _shift_of_pixels(
