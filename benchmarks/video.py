@@ -4,6 +4,7 @@ make peers && python -m benchmarks.video yunet_s_320_320.onnx [TELEVISION_CLIPS.
 """
 
 import logging
+import subprocess
 import sys
 import tempfile
 import time
@@ -127,7 +128,7 @@ def latency(folder: Path, gallery: stream.Gallery) -> None:
 
 def memory(*arguments) -> list[float]:
     """Megabytes in use, ten times a second."""
-    run, samples = psutil.Popen([FACESTREAM, *map(str, arguments)]), []
+    run, samples = psutil.Popen([FACESTREAM, *map(str, arguments)], stdout=subprocess.DEVNULL), []
     while run.poll() is None:
         samples.append(run.memory_info().rss / 1e6)
         time.sleep(0.1)

@@ -11,11 +11,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from stream.answers.attendance.sheet import Mark, Session, attendance
+    from stream.answers.find.finding import Found, find
     from stream.api import Watcher, describe, detect, events, identify, verify, watch
     from stream.core.errors import FacestreamError
     from stream.core.results import Box, Event, Face, Frame, FrameResult, Visit
     from stream.core.settings import Settings
     from stream.faces.in_photos import Description, Verification
+    from stream.people.corrections import Correction, correct, merge, rename
     from stream.people.enrolment import enrol
     from stream.redaction.doubts import Unsure
     from stream.redaction.job import Redaction, redact
@@ -23,25 +26,34 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Box",
+    "Correction",
     "Description",
     "Event",
     "Face",
     "FacestreamError",
+    "Found",
     "Frame",
     "FrameResult",
     "Gallery",
+    "Mark",
     "Redaction",
+    "Session",
     "Settings",
     "Unsure",
     "Verification",
     "Visit",
     "Watcher",
+    "attendance",
+    "correct",
     "describe",
     "detect",
     "enrol",
     "events",
+    "find",
     "identify",
+    "merge",
     "redact",
+    "rename",
     "verify",
     "watch",
 ]
@@ -51,6 +63,9 @@ _MODULES = (
     "core.settings",
     "api",
     "people.enrolment",
+    "people.corrections",
+    "answers.attendance.sheet",
+    "answers.find.finding",
     "redaction.job",
 )
 """Where those names are, the quickest to import first."""

@@ -67,10 +67,11 @@ def watch(
 ) -> Iterator[FrameResult]:
     """A result for each frame of a file, camera or stream. Nothing is written anywhere."""
     from stream.media.sources import open_source, source_name, source_spec
+    from stream.tracking.quick import chooser_for
 
     spec = source_spec(source)
     loop = Watcher(gallery, settings, source_name(spec))._loop
-    with open_source(spec) as opened:
+    with open_source(spec, chooser=chooser_for(settings)) as opened:
         yield from loop.over(opened)
 
 

@@ -186,3 +186,30 @@ def test_a_fitted_pose_undoes_any_turn_scale_and_shift(turn, scale, shift):
     axes = scale * np.array([(np.cos(turn), np.sin(turn)), (-np.sin(turn), np.cos(turn))])
     pose = fit_poses(CROP_POINTS, (CROP_POINTS @ axes + (shift, 7))[None])[0]
     assert np.allclose(pose, [shift, 7, *axes.ravel()], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"Ada Byron": "s1", "Bo_Li": "s5"}, {"Ada Byron": 1, "Bo Li": 1}),
+        ({"ada": "s1", "bo": "s5", "cy": "s6"}, {"ada": 1, "bo": 1, "cy": 1}),
+        ({"Ada 1": "s1", "Ada_2": "s1", "Bo": "s5", "Bo (2)": "s5"}, {"Ada": 2, "Bo": 2}),
+        ({"Pupil 1": "s1", "Pupil 2": "s5"}, {"Pupil 1": 1, "Pupil 2": 1}),
+        ({"Beach": "s3", "Party": "s3"}, {"Class": 2}),
+        ({"IMG_0001": "s1", "front": "s1", "3": "s1"}, {"Class": 3}),
+        ({"Ada": "s1"}, {"Class": 1}),
+    ],
+)
+def test_a_flat_folder_is_told_from_one_persons_folder(here, files, expected):
+    (here / "Class").mkdir()
+    for number, (name, person) in enumerate(files.items()):
+        shutil.copy(photo_path(person, number), f"Class/{name}.png")
+    assert stream.enrol("Class", gallery="g.db") == expected
+
+
+def test_files_that_are_only_numbered_are_people_if_the_user_says_so(here):
+    (here / "Class").mkdir()
+    for number, person in enumerate(("s1", "s5", "s6", "s13")):
+        shutil.copy(photo_path(person), f"Class/10{number}.png")
+    assert "pass --flat" in facestream("enrol", "Class", fails=True).stderr
+    assert "holds 4 in all" in facestream("enrol", "Class", "--flat").stdout

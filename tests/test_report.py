@@ -8,9 +8,9 @@ from PIL import Image
 from record_helpers import EIGHT_COLUMNS, NOON, visit
 from typer.testing import CliRunner
 
+from stream.answers.log_reading import read_log
+from stream.answers.presence import summarise, total_s
 from stream.answers.report.page import write_report
-from stream.answers.report.reading import read_log
-from stream.answers.report.summary import summarise, total_s
 from stream.cli.app import app
 from stream.core.errors import FacestreamError
 from stream.core.log_rows import Layout, LogRow

@@ -63,7 +63,7 @@ def test_new_rows_follow_what_excel_saved(path):
     assert path.read_bytes() == saved + b'\r\n"a;b";door;;;1,000;1,500;12;0,7500;\r\n'
 
 
-@pytest.mark.parametrize("content", ["a,b\n1,2\n", EIGHT_COLUMNS + ",notes\n", "\0\1\2"])
+@pytest.mark.parametrize("content", ["a,b\n1,2\n", "source,name,notes\n", "\0\1\2"])
 def test_other_columns_are_refused(path, content):
     path.write_text(content)
     with pytest.raises(FacestreamError, match="column"):

@@ -3,10 +3,13 @@
 import typer
 
 from stream.cli import (
+    attendance,
     cameras,
+    correct,
     demo,
     export,
     figures,
+    find,
     people,
     photos,
     redact,
@@ -28,6 +31,9 @@ for command in (
     demo.demo,
     people.enrol,
     run.run,
+    find.find,
+    attendance.attendance,
+    correct.correct,
     photos.detect,
     photos.identify,
     redact.redact,

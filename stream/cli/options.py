@@ -13,6 +13,22 @@ GalleryFile = Annotated[
         help="The gallery; by default, one in your data folder.",
     ),
 ]
+Logs = Annotated[
+    list[str] | None,
+    Option("--log", metavar="CSV", help="Also change this log, if it was moved or is another's."),
+]
+DayFirst = Annotated[
+    bool | None, Option("--day-first/--month-first", help="How to read a date such as 01/02/2024.")
+]
+Quick = Annotated[
+    bool, Option("--quick", help="Decode a recording only around a face or a change.")
+]
+Workers = Annotated[
+    int | None, Option(min=1, metavar="N", help="Cores for a folder; all by default.")
+]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Read a folder on this Dask cluster.")
+]
 MinSize = Annotated[int, Option(metavar="PX", help="The smallest face to look for; 16 or more.")]
 FalseAccept = Annotated[
     float, Option(metavar="RATE", help="The chance that a stranger gets anyone's name.")

@@ -15,14 +15,21 @@ app = typer.Typer(rich_markup_mode=None)
 def enrol(
     paths: Annotated[
         list[str] | None,
-        Argument(metavar="PATH...", help="A folder for each person; or photos, videos, a camera."),
+        Argument(
+            metavar="PATH...",
+            help="Folders of people or of Name.jpg; photos, clips, a camera.",
+        ),
     ] = None,
     name: Annotated[str | None, Option(help="Who all of these show.")] = None,
     gallery: options.GalleryFile = None,
     stranger: Annotated[
         list[int] | None, Option(metavar="N", help="Enrol the sightings of unknown-N.")
     ] = None,
-    sightings: Annotated[str, Option(metavar="DIR", help="Where those are.")] = "sightings",
+    sightings: Annotated[
+        str | None, Option(metavar="DIR", help="Where those are; by default, in sightings.")
+    ] = None,
+    flat: Annotated[bool, Option("--flat", help="Name each person after their file.")] = False,
+    log: options.Logs = None,
     cascade: options.CascadeFile = None,
     aligner: options.AlignerFile = None,
     recogniser: options.RecogniserFile = None,
@@ -31,15 +38,26 @@ def enrol(
     if bool(paths) == bool(stranger) or (stranger and not name):
         raise FacestreamError("give photos, folders, videos or a camera; or --stranger and --name")
     from stream.people import enrolment
+    from stream.people.history import History
     from stream.people.review import enrol_strangers
     from stream.store.gallery import Gallery
 
     opened = Gallery(gallery, recogniser)
     if stranger and name:
-        added = {name: enrol_strangers(sightings, stranger, name, opened)}
+        folder = sightings or "sightings"
+        history = History(opened, log or (), folder)
+        added = {name: enrol_strangers(folder, stranger, name, opened, history)}
     else:
         settings = Settings(cascade=cascade, aligner=aligner)
-        added = enrolment.enrol(*paths or (), name=name, gallery=opened, settings=settings)
+        added = enrolment.enrol(
+            *paths or (),
+            name=name,
+            gallery=opened,
+            settings=settings,
+            flat=flat,
+            logs=log or (),
+            sightings=sightings,
+        )
     for person, faces in added.items():
         typer.echo(f"Enrolled {person} from {faces} face(s)")
     typer.echo(f"{opened.path} holds {len(opened.people())} in all")
@@ -47,7 +65,7 @@ def enrol(
 
 @app.callback(invoke_without_command=True)
 def people(context: typer.Context, gallery: options.GalleryFile = None) -> None:
-    """List, rename, remove or forget enrolled people."""
+    """List, rename, merge, remove or forget enrolled people."""
     context.obj = gallery
     if context.invoked_subcommand is None:
         list_people(context)
@@ -73,11 +91,57 @@ def list_people(context: typer.Context, gallery: options.GalleryFile = None) -> 
 
 @app.command()
 def rename(
-    context: typer.Context, name: str, new_name: str, gallery: options.GalleryFile = None
+    context: typer.Context,
+    name: str,
+    new_name: str,
+    log: options.Logs = None,
+    gallery: options.GalleryFile = None,
 ) -> None:
-    """Give a person another name. Logs keep the old one."""
-    _gallery(context, gallery).rename(name, new_name)
+    """Give a person another name. Their earlier rows follow."""
+    from stream.people import corrections
+
+    corrections.rename(name, new_name, _gallery(context, gallery), log or ())
     typer.echo(f"Renamed {name} to {new_name}")
+
+
+@app.command()
+def merge(
+    context: typer.Context,
+    name: str,
+    into: str,
+    log: options.Logs = None,
+    gallery: options.GalleryFile = None,
+) -> None:
+    """Join two entries of one person, under the second name. Their earlier rows follow."""
+    from stream.people import corrections
+
+    corrections.merge(name, into, _gallery(context, gallery), log or ())
+    typer.echo(f"Merged {name} into {into}")
+
+
+@app.command()
+def faces(
+    context: typer.Context,
+    name: str,
+    remove: Annotated[
+        list[str] | None, Option(metavar="FACE", help="Erase this face; may be repeated.")
+    ] = None,
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="PNG", help="Draw them on this sheet.")
+    ] = None,
+    gallery: options.GalleryFile = None,
+) -> None:
+    """List the faces that a person is enrolled from, show them, or remove one."""
+    from stream.people.contact_sheet import write_face_sheet
+
+    opened = _gallery(context, gallery)
+    if remove:
+        opened.remove_faces(name, *remove)
+    crops = opened.faces(name)
+    typer.echo("\n".join(crops))
+    if output:
+        write_face_sheet(crops, output)
+    typer.echo(f"Wrote {output}" if output else "To see them, add --output faces.png", err=True)
 
 
 @app.command()
@@ -109,7 +173,8 @@ def forget(
     for name in names:
         typer.echo("\n".join(forgetting.forget(name, opened, log or (), sightings or ())))
     others = ["other logs" if log else "logs", "other sightings" if sightings else "sightings"]
-    typer.echo(f"Not touched: {', '.join(others)}, frames CSVs, videos, snapshots and reports.")
+    others += ["indexes", "frames CSVs", "videos", "snapshots and reports"]
+    typer.echo(f"Not touched: {', '.join(others)}.")
 
 
 def evaluate(

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from stream.cli import options
+
 
 def report(
     log: Annotated[str, typer.Argument(help="The visit log.")] = "visits.csv",
@@ -11,13 +13,11 @@ def report(
     sightings: Annotated[
         str | None, typer.Option(metavar="DIR", help="Show faces from this folder of sightings.")
     ] = None,
-    day_first: Annotated[
-        bool | None,
-        typer.Option("--day-first/--month-first", help="How to read a date such as 01/02/2024."),
-    ] = None,
+    day_first: options.DayFirst = None,
+    gallery: options.GalleryFile = None,
 ) -> None:
     """Write a visit log as one HTML page: who came, when, and for how long."""
     from stream.answers.report.page import write_report
 
-    write_report(log, output, sightings, day_first)
+    write_report(log, output, sightings, day_first, gallery)
     typer.echo(f"Wrote {output}")

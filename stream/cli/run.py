@@ -74,18 +74,15 @@ def run(
     ] = None,
     wait: Annotated[bool, Option("--wait", help="Keep trying a camera that is down.")] = False,
     redo: Annotated[bool, Option("--redo", help="Replace the rows of logged recordings.")] = False,
-    workers: Annotated[
-        int | None, Option(min=1, metavar="N", help="Cores for a folder; all by default.")
-    ] = None,
-    cluster: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Read a folder on this Dask cluster.")
-    ] = None,
+    quick: options.Quick = False,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
     cascade: options.CascadeFile = None,
     aligner: options.AlignerFile = None,
     recogniser: options.RecogniserFile = None,
 ) -> None:
     """Name the people in front of cameras or in recordings, and log their visits."""
-    settings = Settings(min_size, false_accept, scan_interval, cascade, aligner)
+    settings = Settings(min_size, false_accept, scan_interval, cascade, aligner, quick)
     camera_size = _camera_size(size)
     from stream.running import Job, run_job
     from stream.store.gallery import Gallery
@@ -111,5 +108,12 @@ def run(
     )
     summary = run_job(job, Gallery(gallery, recogniser), settings)
     typer.echo(f"{summary} The log is {log}", err=True)
+    if summary.has_many_near_misses:
+        typer.echo(
+            f"{summary.near_misses} visits narrowly missed a name. Enrol photos from this camera, "
+            f"or see whom they may be with `facestream attendance {log}`, and confirm them with "
+            "`facestream correct`.",
+            err=True,
+        )
     if summary.interrupted_by:
         raise typer.Exit(128 + summary.interrupted_by)

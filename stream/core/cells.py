@@ -27,6 +27,13 @@ def on_one_line(text: str) -> str:
     return text.encode(errors="backslashreplace").decode().replace("\r", r"\r").replace("\n", r"\n")
 
 
+def clock_text(seconds: float) -> str:
+    """A time into a recording, as a player shows it, to a tenth of a second."""
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{hours}:{tenths / 10:04.1f}"
+
+
 def printable(text: str) -> str:
     """Escape whatever a terminal would obey instead of showing."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)

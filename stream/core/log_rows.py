@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import zip_longest
 from typing import NamedTuple
 
 from stream.core.cells import cell_text, on_one_line, text_cell
@@ -50,6 +52,11 @@ class LogRow(NamedTuple):
         """What it is known by: its visit's id or, in a log without ids, its numbers."""
         return self.visit or self.numbers_mark
 
+    def overlap(self, other: LogRow) -> float:
+        """The time that two rows share, as a part of the time that they span together."""
+        starts, ends = sorted((self.start_s, other.start_s)), sorted((self.end_s, other.end_s))
+        return max(ends[0] - starts[1], 0) / max(ends[1] - starts[0], 1e-9)
+
     @property
     def numbers_mark(self) -> str:
         numbers = (format(getattr(self, column), spec) for column, spec in _NUMBER_FORMATS.items())
@@ -72,9 +79,23 @@ class Layout:
     def header(self) -> bytes:
         return (self.separator.join(self.columns) + self.newline).encode()
 
-    def line(self, row: LogRow) -> bytes:
-        cells = (self._cell(row, column) if column else "" for column in self.columns)
-        return (self.separator.join(cells) + self.newline).encode()
+    @property
+    def has_added_columns(self) -> bool:
+        return not set(self.columns) <= set(COLUMNS)
+
+    def line(
+        self, row: LogRow, earlier: Sequence[str] = (), changed: Sequence[str] = COLUMNS
+    ) -> bytes:
+        """All but the `changed` columns keep their `earlier` cells, such as the user's notes."""
+        cells = [
+            self._cell(row, column) if column in changed else self._kept(cell)
+            for column, cell in zip_longest(self.columns, earlier, fillvalue="")
+        ]
+        return (self.separator.join(cells) + self.newline).encode(errors="surrogateescape")
+
+    def _kept(self, cell: str) -> str:
+        needs_quotes = cell[:1] == " " or any(mark in cell for mark in f'"\r\n{self.separator}')
+        return '"' + cell.replace('"', '""') + '"' if needs_quotes else cell
 
     def _cell(self, row: LogRow, column: str) -> str:
         value = getattr(row, column)
@@ -85,15 +106,9 @@ class Layout:
 
 def parse_log(text: str, path: str) -> Table:
     try:
-        table = Table(text, path, REQUIRED_COLUMNS)
+        return Table(text, path, REQUIRED_COLUMNS)
     except FacestreamError as error:
         raise FacestreamError(f"Not a visit log: {error}") from error
-    if others := [column for column in table.columns if column and column not in COLUMNS]:
-        raise FacestreamError(
-            f"{path} has columns that a visit log does not ({', '.join(others)}); "
-            "remove them, or choose another log"
-        )
-    return table
 
 
 def layout_of(head: str, path: str) -> Layout:

@@ -55,6 +55,19 @@ def replace_file(
         draft.unlink(missing_ok=True)
 
 
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A file of the same kind beside `path`, which takes its place if all goes well."""
+    draft = path.with_name(f".{path.stem}.{os.getpid()}.part{path.suffix}")
+    try:
+        yield draft
+        with writing(path):
+            draft.replace(path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
 def remove_drafts(path: Path) -> None:
     """Remove what killed calls of `replace_file` left. Nobody may be replacing `path` now."""
     for draft in path.parent.glob(f".{glob.escape(path.name)}.[0-9]*[0-9].tmp"):

@@ -10,6 +10,8 @@ MIN_SIZE = 24
 """The smallest face that can be named. Halving it makes a scan about four times as slow."""
 FALSE_ACCEPT = 0.01
 """A wrong name hurts more than no name."""
+NEAR_MISS = 0.9
+"""The score from which a stranger's best guess is worth showing."""
 SCAN_INTERVAL_S = 0.2
 """As long as the shortest visit, so that none falls between two scans."""
 _LEAST_MIN_SIZE = 16
@@ -27,6 +29,8 @@ class Settings:
     cascade: str | None = None
     aligner: str | None = None
     """Files to use in place of the shipped models."""
+    quick: bool = False
+    """Decode a recording only around the keyframes that show a face or a change."""
 
     def __post_init__(self) -> None:
         for name in ("min_size", "false_accept", "scan_interval_s"):

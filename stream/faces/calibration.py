@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,8 @@ _CAUTION = 0.7
 """What a camera adds to that, it adds more to some faces, so this share is counted again."""
 _MOST_FACES_COMPARED = 300
 """Enough for a steady mean and spread, in a few milliseconds."""
+_MOST_COSINES_MEASURED = 20_000
+"""The same, where each costs no product."""
 _ONE_SPREAD_BELOW = 0.16
 """The share of a normal distribution that lies more than one spread under its mean."""
 
@@ -136,9 +138,33 @@ def same_stranger_bar(faces: np.ndarray, calibration: Calibration, false_match: 
     return float(expected + spread * calibration.standing_for(false_match, len(faces)))
 
 
-def _expected_cosine(usual: float, people: int, hard_mean: float) -> float:
+def search_standings(
+    cosines: np.ndarray, starts: np.ndarray, calibration: Calibration
+) -> np.ndarray:
+    """How many spreads each of one face's cosines with many visits lies above a stranger's.
+
+    The visits show that themselves, but for those that are plainly the person's. A recording,
+    which begins at each of `starts`, may have a camera that lifts all its cosines.
+    """
+    is_other = cosines < calibration.bars.same_clip
+    others = cosines[is_other][:: len(cosines) // _MOST_COSINES_MEASURED + 1]
+    low, middle = np.quantile(others, [_ONE_SPREAD_BELOW, 0.5]) if len(others) else (0.0, 0.0)
+    sizes = np.diff([*starts, len(cosines)])
+    counts, sums = (
+        np.repeat(np.add.reduceat(own, starts), sizes) - own
+        for own in (is_other.astype(np.float32), cosines * is_other)
+    )
+    usual = np.maximum(_usual_cosine(sums, counts, float(middle)), float(middle))
+    hard_mean = float(calibration.hard_mean)
+    expected = _expected_cosine(usual, len(others), hard_mean)
+    expected = np.minimum(expected, np.maximum(usual, hard_mean))
+    spread = _believed_spread(min(middle - low, calibration.hard_spread), len(others), calibration)
+    return (cosines - expected) / spread
+
+
+def _expected_cosine(usual: Any, people: int, hard_mean: float) -> Any:
     trust = _trust(people)
-    cautious = usual + _CAUTION * max(usual - _WITHOUT_A_CAMERA, 0)
+    cautious = usual + _CAUTION * np.maximum(usual - _WITHOUT_A_CAMERA, 0)
     return trust * cautious + (1 - trust) * hard_mean
 
 
@@ -148,7 +174,7 @@ def _believed_spread(measured: float, people: int, calibration: Calibration) -> 
     return float(trust * measured + (1 - trust) * calibration.hard_spread)
 
 
-def _usual_cosine(sum_of_cosines: float, count: int, crowd_mean: float) -> float:
+def _usual_cosine(sum_of_cosines: Any, count: Any, crowd_mean: float) -> Any:
     return (sum_of_cosines + _PRIOR_PEOPLE * crowd_mean) / (count + _PRIOR_PEOPLE)
 
 

@@ -66,9 +66,14 @@ class FaceFinder(NamedTuple):
             return Aligned(boxes, points, np.ones(len(boxes), bool), np.zeros(len(boxes)))
         return Aligned(boxes, points, to_edge > _EYE_MARGIN * sizes, quality)
 
+    @staticmethod
+    def portrait_size(shape: tuple[int, ...]) -> float:
+        """The smallest face that a photo of this shape could be of."""
+        return max(_SMALLEST_PORTRAIT, min(shape) / 40)
+
     def portrait_points(self, pyramid: Pyramid) -> np.ndarray:
         """The five points, shaped (1, 5, 2), of the one face that a photo is of."""
-        min_size = max(_SMALLEST_PORTRAIT, min(pyramid.width, pyramid.height) / 40)
+        min_size = self.portrait_size((pyramid.height, pyramid.width))
         faces = self.align(pyramid, self.cascade.detect(pyramid, min_size))
         if not faces.whole.any():
             raise UnusablePicture(

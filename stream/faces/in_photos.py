@@ -42,17 +42,22 @@ class Verification(NamedTuple):
 def describe_faces(
     grey: np.ndarray, finder: FaceFinder, embed: Embedder, min_size: float
 ) -> list[Description]:
+    return [face for face, _ in describe_crops(grey, finder, embed, min_size)]
+
+
+def describe_crops(
+    grey: np.ndarray, finder: FaceFinder, embed: Embedder, min_size: float
+) -> list[tuple[Description, np.ndarray]]:
     pyramid = Pyramid(grey)
     rows = finder.cascade.detect(pyramid, min_size)
     if not len(rows):
         return []
     aligned = finder.align(pyramid, rows)
-    embeddings = embed.mirror_averaged(cut_crops(pyramid, aligned.points))
+    embeddings = embed.mirror_averaged(crops := cut_crops(pyramid, aligned.points))
     boxes = map(Box.of, Detection.from_rows(rows))
     is_whole = (aligned.whole & finder.finds_faces).tolist()
-    return list(
-        map(Description, boxes, aligned.points, embeddings, is_whole, aligned.quality.tolist())
-    )
+    faces = map(Description, boxes, aligned.points, embeddings, is_whole, aligned.quality.tolist())
+    return list(zip(faces, crops, strict=True))
 
 
 def name_faces(described: list[Description], namer: Namer) -> list[Face]:

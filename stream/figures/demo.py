@@ -24,7 +24,7 @@ def run_demo(folder: Path = Path("facestream-demo")) -> str:
     people = enrol(SAMPLES / "people", gallery=gallery)
     job = Job([str(SAMPLES / "visitors.mp4")], log=log, output=video, overwrite=True)
     summary = run_job(job, gallery)
-    write_report(log, page, None, None)
+    write_report(log, page, gallery=gallery)
     return (
         f"Enrolled {', '.join(people)}.\n{summary}\n"
         f"Labelled video: {video}\nLog:            {log}\nReport:         {page}"

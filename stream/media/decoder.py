@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from copy import copy
+from itertools import groupby
+from operator import itemgetter
 from typing import Literal
 
 import av
@@ -14,7 +17,8 @@ from av.stream import Disposition
 from stream.core.errors import FacestreamError
 from stream.media.connection import cause_of, packets_of
 from stream.media.damage import Damage
-from stream.media.geometry import Geometry
+from stream.media.geometry import Geometry, Pixels
+from stream.media.stretches import Chooser, Keyframes, Stretch, cut_at_keyframes
 from stream.media.timeline import Timeline
 
 Threading = Literal["NONE", "SLICE", "AUTO"]
@@ -36,8 +40,17 @@ _TEXT_CODECS = frozenset({"ansi", "bintext", "xbin", "idf"})  # FFmpeg plays tex
 class Decoder:
     """Iterating yields each picture with its geometry and time. It owns the container."""
 
-    def __init__(self, container: InputContainer, name: str, threading: Threading) -> None:
-        self.container = container
+    def __init__(
+        self,
+        container: InputContainer,
+        name: str,
+        threading: Threading,
+        chooser: Chooser | None = None,
+    ) -> None:
+        self.container, self._chooser = container, chooser
+        self.passed_over = 0
+        """The frames that the chooser did not want."""
+        self._geometry: Geometry | None = None
         streams = [stream for stream in container.streams.video if _is_footage(stream)]
         if not streams:
             container.close()
@@ -60,17 +73,19 @@ class Decoder:
         """Why reading ended early, if it did."""
 
     def __iter__(self) -> Iterator[Decoded]:
-        place = self.timeline.place
         size = None
-        for picture in self._pictures():
+        for picture in (
+            self._chosen_pictures() if self._chooser else self._pictures(self._packets())
+        ):
             if size != (picture.width, picture.height):
                 # The container's word on the pixels' shape holds only for the size it describes.
                 described = self._stream if size is None else self._stream.codec_context
                 geometry = Geometry.of(picture, described.sample_aspect_ratio)
+                self._geometry = geometry
                 size = picture.width, picture.height
             if picture.is_corrupt:
                 self.damage.flawed_frames += 1
-            yield picture, geometry, place(self._timestamp(picture), picture.duration)
+            yield picture, geometry, self.timeline.place(self._timestamp(picture), picture.duration)
 
     def _timestamp(self, picture: av.VideoFrame) -> int | None:
         if not self._is_avi:
@@ -82,10 +97,37 @@ class Decoder:
             self._reordering_ticks = picture.dts - (self._stream.start_time or 0)
         return picture.dts - self._reordering_ticks
 
-    def _pictures(self) -> Iterator[av.VideoFrame]:
+    def _chosen_pictures(self) -> Iterator[av.VideoFrame]:
+        for is_wanted, runs in groupby(self._chosen_runs(), key=itemgetter(0)):
+            if is_wanted:
+                yield from self._pictures(packet for _, run, _ in runs for packet in run)
+                self._stream.codec_context.flush_buffers()
+            else:
+                for _, run, timeline in runs:
+                    self.timeline, self.passed_over = timeline, self.passed_over + len(run)
+
+    def _chosen_runs(self) -> Iterator[tuple[bool, list[av.Packet], Timeline]]:
+        """Each with the timeline as it stands after it. The first is wanted, for its geometry."""
+        assert self._chooser
+        keyframes, ahead = Keyframes(self._stream), copy(self.timeline)
+
+        def look_ahead() -> Pixels | None:
+            picture = keyframes.next_picture()
+            return self._geometry.grey(picture) if picture and self._geometry else None
+
+        runs = keyframes.along(cut_at_keyframes(self._packets(), self.frame_rate))
+        for number, (run, _) in enumerate(runs):
+            stamps = [(each.dts if self._is_avi else each.pts, each.duration) for each in run]
+            start_s, is_timed = ahead.end_s, all(stamp is not None for stamp, _ in stamps)
+            for stamp, ticks in sorted(stamps) if is_timed else stamps:  # type: ignore[type-var]
+                ahead.place(stamp if is_timed else None, ticks)
+            is_wanted = self._chooser(Stretch(start_s, ahead.end_s, look_ahead))
+            yield is_wanted or not number or not run[0].is_keyframe, run, copy(ahead)
+
+    def _pictures(self, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
         # A cut-off last packet is left out: its error would end the draining of the good frames.
         held = None
-        for packet in self._packets():
+        for packet in packets:
             if held is not None:
                 yield from self._decode(held)
             held = packet if packet.is_corrupt else None

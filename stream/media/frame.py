@@ -5,17 +5,11 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import cast
 
-import cv2
 import numpy as np
 from av import VideoFrame
 
 from stream.media.canvas import Canvas
-from stream.media.geometry import Geometry, Pixels, plane_pixels
-
-_FORMATS_WITH_LUMA_PLANE = frozenset(
-    [f"yuv{kind}{chroma}p" for kind in ("", "j", "a") for chroma in (410, 411, 420, 422, 440, 444)]
-    + ["nv12", "nv16", "nv21", "gray"]
-)
+from stream.media.geometry import Geometry, Pixels
 
 
 class DecodedFrame:
@@ -63,13 +57,7 @@ class DecodedFrame:
     def grey(self) -> Pixels:
         """Brightness. Never write to it: it is usually the decoder's own plane, stride and all."""
         if self._grey is None:
-            stored = self._stored
-            if stored.format.name not in _FORMATS_WITH_LUMA_PLANE:
-                stored = stored.reformat(format="gray", threads=1)
-            luma = plane_pixels(stored, 0)
-            if luma.shape[::-1] != self._geometry.stretched:
-                luma = cv2.resize(luma, self._geometry.stretched)
-            self._grey = self._geometry.upright(luma)
+            self._grey = self._geometry.grey(self._stored)
         return self._grey
 
     def colour(self) -> Pixels:

@@ -12,6 +12,10 @@ from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
 
+_FORMATS_WITH_LUMA_PLANE = frozenset(
+    [f"yuv{kind}{chroma}p" for kind in ("", "j", "a") for chroma in (410, 411, 420, 422, 440, 444)]
+    + ["nv12", "nv16", "nv21", "gray"]
+)
 _MOST_STRETCH = 8
 """A stated pixel shape beyond this is a mistake in the file."""
 
@@ -39,6 +43,15 @@ class Geometry(NamedTuple):
         if abs(b) > abs(a):
             return cls(height, width, (width, height), True, c < 0, b < 0)
         return cls(width, height, (width, height), False, a < 0, d < 0)
+
+    def grey(self, stored: VideoFrame) -> Pixels:
+        """The brightness as a person sees it. It is usually the picture's own plane."""
+        if stored.format.name not in _FORMATS_WITH_LUMA_PLANE:
+            stored = stored.reformat(format="gray", threads=1)
+        luma = plane_pixels(stored, 0)
+        if luma.shape[::-1] != self.stretched:
+            luma = cv2.resize(luma, self.stretched)
+        return self.upright(luma)
 
     def upright(self, pixels: Pixels) -> Pixels:
         """Turn and mirror pixels; they are returned as they are if there is nothing to do."""

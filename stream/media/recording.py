@@ -17,6 +17,7 @@ from stream.media.decoder import Decoder
 from stream.media.frame import DecodedFrame
 from stream.media.read_ahead import ReadAhead
 from stream.media.source import Source
+from stream.media.stretches import Chooser
 
 logger = logging.getLogger(__name__)
 
@@ -30,10 +31,15 @@ class RecordedSource(Source):
     is_live = False
 
     def __init__(
-        self, address: Address, container: InputContainer, *, threaded: bool, quiet: bool
+        self,
+        address: Address,
+        container: InputContainer,
+        threaded: bool,
+        quiet: bool,
+        chooser: Chooser | None,
     ) -> None:
         super().__init__(address)
-        self._decoder = Decoder(container, self.name, "AUTO" if threaded else "NONE")
+        self._decoder = Decoder(container, self.name, "AUTO" if threaded else "NONE", chooser)
         self.frame_rate = self._decoder.frame_rate
         self.duration_s = self._decoder.damage.duration_s
         self._stopped = False
@@ -70,11 +76,12 @@ class RecordedSource(Source):
         self._decoder.container.close()
 
     def _read(self, unix_start: float | None) -> Iterator[DecodedFrame]:
-        index = -1
-        for index, (picture, geometry, time_s) in enumerate(self._decoder):
+        decoded = 0
+        for decoded, (picture, geometry, time_s) in enumerate(self._decoder, 1):
             unix_time = None if unix_start is None else unix_start + time_s
+            index = decoded - 1 + self._decoder.passed_over
             yield DecodedFrame(picture, geometry, index, time_s, perf_counter(), unix_time)
-        if index < 0:
+        if not decoded:
             raise FacestreamError(f"{self.name}: not a video, or no frame of it can be decoded")
         timeline = self._decoder.timeline
         losses = self._decoder.damage.report(timeline)

@@ -22,7 +22,11 @@ _LONGEST_SILENCE_S = 3 * 3600  # FFmpeg's MP4 muxer aborts the process on 2**31 
 class Sound:
     """Reads the recording a second time, so that runs which write no video pay nothing for it."""
 
-    def __init__(self, address: Address, output: OutputContainer, encoder: str) -> None:
+    def __init__(
+        self, address: Address, output: OutputContainer, encoder: str, start_s: float
+    ) -> None:
+        """What comes before `start_s` is left out, and the rest is that much earlier."""
+        self._start_s = start_s
         self._input = connect(address)
         self._output = output
         self._packets: Iterator[av.Packet] = iter(())
@@ -65,8 +69,10 @@ class Sound:
                 pts = packet.pts - start
                 if pts >= 0:  # what comes earlier only primes the decoder
                     time_s = timeline.place(packet.pts, packet.duration)
-                    pts = round(time_s / tick_s)
+                    pts = round((time_s - self._start_s) / tick_s)
                     packet.duration = round((timeline.end_s - time_s) / tick_s)
+                if pts < 0 and self._start_s:
+                    continue
                 packet.pts = packet.dts = pts
                 packet.stream = target
                 yield packet
@@ -77,7 +83,9 @@ class Sound:
         for samples in self._decoded(stream):
             if form != (form := (samples.format.name, samples.layout.name, samples.sample_rate)):
                 resampler = av.AudioResampler(target.format, target.layout, _SAMPLE_RATE)
-            time_s = timeline.place(samples.pts, samples.duration)
+            time_s = timeline.place(samples.pts, samples.duration) - self._start_s
+            if time_s < 0:
+                continue
             samples.time_base = Fraction(1, samples.sample_rate)
             samples.pts = round(time_s * samples.sample_rate)
             for resampled in resampler.resample(samples):

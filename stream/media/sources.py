@@ -15,14 +15,10 @@ from stream.media.connection import connect
 from stream.media.live import LiveSource
 from stream.media.recording import RecordedSource
 from stream.media.source import Source
+from stream.media.stretches import Chooser
+from stream.media.suffixes import VIDEO_SUFFIXES
 
 __all__ = ["VIDEO_SUFFIXES", "Source", "is_live", "open_source", "source_name", "source_spec"]
-
-VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv"}
-    | {".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".mxf", ".dav", ".gif"}
-    | {".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".y4m"}
-)
 
 
 def open_source(
@@ -33,18 +29,20 @@ def open_source(
     threaded: bool = True,
     quiet: bool = False,
     stopper: Stopper | None = None,
+    chooser: Chooser | None = None,
 ) -> Source:
     """Open a source, or raise FacestreamError.
 
     `size` and `rate` are asked of a camera. Without `threaded`, decoding keeps to one core.
     A `quiet` recording does not report its damage, as befits a second reading.
+    With a `chooser`, a recording gives only the frames of the stretches that it wants.
     """
     address = Address(spec, size, rate)
     if address.kind is Kind.FILE:
-        return RecordedSource(address, connect(address), threaded=threaded, quiet=quiet)
+        return RecordedSource(address, connect(address), threaded, quiet, chooser)
     container = _connect_interruptibly(address, stopper)
     if spec.lower().startswith("http") and container.duration:
-        return RecordedSource(address, container, threaded=threaded, quiet=quiet)
+        return RecordedSource(address, container, threaded, quiet, chooser)
     return LiveSource(address, container, threaded=threaded)
 
 

@@ -97,8 +97,13 @@ class VideoWriter:
         *,
         overwrite: bool = False,
         called: Path | None = None,
+        is_excerpt: bool = False,
     ) -> None:
-        """For a draft, `called` is the name that errors should give."""
+        """For a draft, `called` is the name that errors should give.
+
+        An excerpt's time starts at its first frame.
+        """
+        self._is_excerpt, self._start_s = is_excerpt, 0.0
         self.path, self._called = Path(path), called or Path(path)
         self._source = source
         if not called:
@@ -115,7 +120,7 @@ class VideoWriter:
         with _explained(self._called):
             stream = self._stream or self._begin(frame, canvas)
             picture = canvas.fitted(stream.width, stream.height)
-            step = round(frame.time_s * self._ticks_per_s) - self._last_tick
+            step = round((frame.time_s - self._start_s) * self._ticks_per_s) - self._last_tick
             self._last_tick += min(max(step, 1), _MOST_FRAME_TICKS)
             picture.pts = self._last_tick
             picture.time_base = Fraction(1, self._ticks_per_s)
@@ -138,12 +143,13 @@ class VideoWriter:
             self.close()
 
     def _begin(self, frame: DecodedFrame, canvas: Canvas) -> av.VideoStream:
+        self._start_s = frame.time_s if self._is_excerpt else 0.0
         muxer, encoding = _FORMATS[self.path.suffix.lower()]
         self._output = self._resources.enter_context(
             av.open(f"file:{self.path}", "w", muxer, container_options=self._muxer_options())
         )
         if clock := frame.clock:
-            began = (clock - timedelta(seconds=frame.time_s)).astimezone(UTC)
+            began = (clock - timedelta(seconds=frame.time_s - self._start_s)).astimezone(UTC)
             self._output.metadata["creation_time"] = began.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         rate = Fraction(self._source.frame_rate).limit_denominator(1001)
         stream = self._output.add_stream(encoding.video, rate, dict(encoding.options))
@@ -157,7 +163,7 @@ class VideoWriter:
         for tag in COLOUR_TAGS:
             setattr(codec, tag, getattr(canvas.picture, tag))
         if not self._source.is_live:
-            sound = Sound(self._source.address, self._output, encoding.sound)
+            sound = Sound(self._source.address, self._output, encoding.sound, self._start_s)
             self._sound = self._resources.enter_context(closing(sound))
         self._output.start_encoding()
         self._stream = stream

@@ -1,10 +1,13 @@
 """Many crops on one picture, each over its caption."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+
+from stream.core.errors import FacestreamError
+from stream.core.safe_files import replace_file, writing
 
 _COLUMNS = 8
 _CELL = (108, 152)
@@ -23,3 +26,11 @@ def contact_sheet(crops: np.ndarray, captions: Sequence[str]) -> bytes:
         pen.multiline_text((x, y + len(crop) + 2), caption, fill="black", font=font, spacing=2)
     sheet.save(png := io.BytesIO(), "PNG")
     return png.getvalue()
+
+
+def write_face_sheet(crops: Mapping[str, np.ndarray], path: str) -> None:
+    """Each over its key, for the owner's eyes only."""
+    if not path.lower().endswith(".png"):
+        raise FacestreamError(f"{path}: a sheet's name must end in .png")
+    with writing(path):
+        replace_file(path, contact_sheet(np.array(list(crops.values())), list(crops)), private=True)

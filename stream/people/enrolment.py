@@ -6,6 +6,7 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -21,7 +22,9 @@ from stream.media.photos import PHOTO_SUFFIXES, find_files
 from stream.media.pictures import Picture
 from stream.media.sources import VIDEO_SUFFIXES, is_live, source_spec
 from stream.people.clip_portraits import portrait_from_clip
+from stream.people.flat_folders import is_flat, names_from_files
 from stream.people.folders import files_by_person
+from stream.people.history import History
 from stream.people.portrait_checks import check_portraits
 from stream.people.portraits import Portrait, portrait_in
 from stream.store.gallery import MOST_PEOPLE, Gallery, as_gallery
@@ -36,10 +39,15 @@ def enrol(
     name: str | None = None,
     gallery: Gallery | StrPath | None = None,
     settings: Settings = DEFAULTS,
+    flat: bool = False,
+    logs: Sequence[StrPath] = (),
+    sightings: StrPath | None = None,
 ) -> dict[str, int]:
     """Adds people to the gallery, and returns how many faces were taken of each.
 
-    Without `name`, each source is a folder of people's folders, or one person's folder.
+    Without `name`, each source is a folder of people's folders, one person's folder, or a folder
+    of `Name.jpg`, which `flat` insists on. Earlier strangers whose faces were kept are then
+    scored again, in the gallery's own logs and in `logs`.
     """
     check_type("settings", settings, Settings, "a Settings")
     gallery = as_gallery(gallery)
@@ -49,14 +57,20 @@ def enrol(
         raise FacestreamError("give photos, pictures, folders, videos or a camera to enrol")
     if pictures and name is None:
         raise FacestreamError("say who is in the picture with name=")
-    people = _files_of_each(specs, name)
+    if flat and name is not None:
+        raise FacestreamError("--flat takes the names from the files, so give no --name")
+    people = {"": find_files(specs, MEDIA_SUFFIXES)} if flat else _files_of_each(specs, name)
     gallery.check_writable()
+    history = History(gallery, logs, sightings)
     portraits = [
         _picture_portrait(each, n, str(name), settings) for n, each in enumerate(pictures, 1)
     ]
     portraits += take_portraits(people, gallery.recogniser, settings)
-    check_portraits(portraits, gallery, named_by_folder=name is None)
-    for missed in people.keys() - {portrait.name for portrait in portraits}:
+    missed_people = people.keys() - {portrait.name for portrait in portraits}
+    if name is None:
+        portraits = _named_by_file(portraits, specs, flat, gallery.recogniser)
+    check_portraits(portraits, gallery, named_by_folder=name is None and not flat)
+    for missed in missed_people:
         log.warning("%s was not enrolled: nothing of theirs was usable", missed)
     by_name = defaultdict(list)
     for portrait in portraits:
@@ -66,6 +80,7 @@ def enrol(
         who: [crop for each in some for crop in each.wide_crops] for who, some in by_name.items()
     }
     gallery.add(crops, wide_crops=wide)
+    history.score_again(crops)
     return {who: len(theirs) for who, theirs in crops.items()}
 
 
@@ -108,6 +123,21 @@ def _files_of_each(specs: list[str], name: str | None) -> dict[str, list[str]]:
     for each in people:
         checked_name(each)
     return people
+
+
+def _named_by_file(
+    portraits: list[Portrait], folders: list[str], flat: bool, recogniser: Recogniser
+) -> list[Portrait]:
+    """Those that lie loose in a folder of `Name.jpg`, or with `flat` all of them."""
+    bars, names = recogniser.calibration.bars, dict[str, str]()
+    for folder in [""] if flat else folders:
+        loose = [each for each in portraits if flat or Path(each.file).parent == Path(folder)]
+        if loose:
+            files = [each.file for each in loose]
+            faces = recogniser.embed(np.array([each.crops[0] for each in loose]))
+            if flat or is_flat(folder, files, faces, bars):
+                names |= dict(zip(files, names_from_files(files, faces, bars), strict=True))
+    return [each._replace(name=names.get(each.file, each.name)) for each in portraits]
 
 
 def _picture_portrait(picture: Picture, number: int, name: str, settings: Settings) -> Portrait:

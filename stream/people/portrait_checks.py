@@ -36,8 +36,8 @@ def check_portraits(portraits: list[Portrait], gallery: Gallery, named_by_folder
         pairs = (photos @ photos.T)[np.triu_indices(len(photos), 1)]
         if np.quantile(pairs, 0.75) < bars.someone_else:
             raise FacestreamError(
-                f"{portraits[0].name}: this folder seems to show different people. Give each a "
-                "folder of their own or, if it is one person, confirm that with --name"
+                f"{portraits[0].name}: this folder seems to show different people. To name each "
+                "after their file, pass --flat; if it is one person, confirm that with --name"
             )
     for portrait, embedding in zip(portraits, photos, strict=True):
         key = name_key(portrait.name)

@@ -14,6 +14,7 @@ from stream.core.results import is_stranger
 from stream.core.safe_files import StrPath, replace_file, writing
 from stream.faces.vectors import templates
 from stream.people.contact_sheet import contact_sheet
+from stream.people.history import History
 from stream.people.stranger_groups import group_faces
 from stream.store.gallery import Gallery
 from stream.store.sightings import Sighting, SightingsFolder
@@ -62,7 +63,9 @@ def write_sheets(store: SightingsFolder, groups: list[Group]) -> list[Path]:
     return paths
 
 
-def enrol_strangers(folder: StrPath, numbers: Sequence[int], name: str, gallery: Gallery) -> int:
+def enrol_strangers(
+    folder: StrPath, numbers: Sequence[int], name: str, gallery: Gallery, history: History
+) -> int:
     """Enrols these strangers' sightings as one person, and returns how many there were."""
     name, store = checked_name(name), SightingsFolder(folder, gallery.recogniser)
     wanted, sightings = {stranger_name(number) for number in numbers}, store.sightings()
@@ -72,7 +75,8 @@ def enrol_strangers(folder: StrPath, numbers: Sequence[int], name: str, gallery:
         raise FacestreamError(f"{folder}: holds no sighting of {missing[0]}")
     refused = [each for each in sightings if each.not_name in wanted and each.name not in wanted]
     gallery.add({name: _stacked(crops)}, {name: _stacked(store.crops(refused))})
-    person = gallery.directory().id_of(name)
+    directory = gallery.directory()
+    name, person = directory.present_name(name, ""), directory.id_of(name)
     # A run may have seen them again while the gallery was learning.
     seen_since = [each for each in store.sightings(sightings[-1].serial) if each.name in wanted]
     with store.changing() as change:
@@ -80,6 +84,8 @@ def enrol_strangers(folder: StrPath, numbers: Sequence[int], name: str, gallery:
             change.rename(each._replace(name=name, person=person))
         for each in refused:
             change.rename(each._replace(not_name=name))
+    history.say({each.visit: name for each in theirs + seen_since})
+    history.score_again([name])
     return len(crops)
 
 
@@ -98,6 +104,7 @@ def mark_wrong(folder: StrPath, visit: str, gallery: Gallery) -> tuple[str, str]
     with store.changing() as change:
         name = stranger_name(change.new_number())
         change.rename(found._replace(name=name, person="", not_name=wrong))
+    History(gallery).say({found.visit: name})
     return wrong, name
 
 

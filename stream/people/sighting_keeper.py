@@ -142,7 +142,8 @@ class SightingKeeper:
                 visit = replace(visit, name=self._number_for(visit, likeness, change))
             person = self._roster.directory.id_of(visit.name)
             change.put(
-                Sighting(visit.id, visit.name, person, None, likeness.embedding), likeness.crops[0]
+                Sighting(visit.id, visit.name, person, None, likeness.embedding, likeness.quality),
+                likeness.crops[0],
             )
             self._numbers.put(visit.id, visit.name, likeness.embedding)
         self._departed.append(visit)

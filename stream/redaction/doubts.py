@@ -8,10 +8,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from stream.core.cells import clock_text
 from stream.core.results import Box
+from stream.media.canvas import Canvas
+from stream.outputs.hiding import Hiding
 from stream.people.contact_sheet import contact_sheet
 
-MOST_ON_A_SHEET = 400
+_MOST_ON_A_SHEET = 400
+_ONE_MOMENT_S = 1.0
+"""Doubts about one face that are closer together than this are listed as one."""
 _PICTURE = (92, 112)
 _CONTEXT = 2.5
 """How many face widths a picture on the sheet shows."""
@@ -31,13 +36,31 @@ class Unsure:
 
     @property
     def when(self) -> str:
-        times = dict.fromkeys(_clock(s) for s in (self.start_s, self.end_s) if s is not None)
+        times = dict.fromkeys(clock_text(s) for s in (self.start_s, self.end_s) if s is not None)
         return " to ".join(times)
 
     def __str__(self) -> str:
         x, y, w, h = self.box
         place = f"at x {x + w / 2:.0f}, y {y + h / 2:.0f}"
         return f"{', '.join(filter(None, (self.file, self.when, place)))}: {self.reason}"
+
+
+class Doubts:
+    """Gathers one video's doubts, frame by frame, into moments."""
+
+    def __init__(self, file: str) -> None:
+        self.moments: list[Unsure] = []
+        self._file, self._latest = file, dict[object, Unsure]()
+
+    def note(self, hiding: Hiding, time_s: float, covered: Canvas) -> None:
+        for doubt, box, subject in hiding.doubts:
+            moment = self._latest.get((doubt, subject))
+            if moment is None or time_s - (moment.end_s or 0) > _ONE_MOMENT_S:
+                moment = self._latest[doubt, subject] = Unsure(self._file, doubt.value, box, time_s)
+                if len(self.moments) < _MOST_ON_A_SHEET:
+                    moment.picture = picture_about(covered.colour()[..., ::-1], box)
+                self.moments.append(moment)
+            moment.end_s = time_s
 
 
 def picture_about(rgb: np.ndarray, box: Box) -> np.ndarray:
@@ -48,14 +71,9 @@ def picture_about(rgb: np.ndarray, box: Box) -> np.ndarray:
 
 
 def sheet_of(moments: list[Unsure]) -> bytes:
-    shown = moments[:MOST_ON_A_SHEET]
+    shown = moments[:_MOST_ON_A_SHEET]
     captions = [
         f"{number}  {each.when.split(' ')[0]}\n{Path(each.file).name[-15:]}"
         for number, each in enumerate(shown, 1)
     ]
     return contact_sheet(np.array([each.picture for each in shown]), captions)
-
-
-def _clock(seconds: float) -> str:
-    minutes, tenths = divmod(round(10 * seconds), 600)
-    return f"{minutes}:{tenths / 10:04.1f}"

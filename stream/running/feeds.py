@@ -7,7 +7,6 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import islice
 
 from stream.core.errors import FacestreamError
@@ -22,7 +21,7 @@ from stream.people.sighting_keeper import SightingKeeper
 from stream.running.job import Camera, Job
 from stream.running.logbook import Logbook
 from stream.running.outlet import Outlet
-from stream.running.pools import available_cores, cluster_pool, local_pool, outcomes_of
+from stream.running.pools import outcomes_of, pool_for
 from stream.running.summary import Summary
 from stream.running.to_read import RecordingFile
 from stream.running.worker import Instructions
@@ -31,6 +30,7 @@ from stream.store.recordings import ReadWith
 from stream.store.visit_log import VisitLog
 from stream.tracking.hindsight import Hindsight, SettledFrame
 from stream.tracking.loop import FrameLoop
+from stream.tracking.quick import chooser_for
 
 _FRAMES_A_STEP = 64
 """A long visit's frames all settle at once, and go to the sinks in parts of this many."""
@@ -63,7 +63,8 @@ class Feeds:
 
     def files(self, files: list[RecordingFile], opened: dict[str, Source]) -> None:
         for file in files:
-            with opened.pop(file.name, None) or open_source(file.name) as source:
+            chooser = chooser_for(self.settings)
+            with opened.pop(file.name, None) or open_source(file.name, chooser=chooser) as source:
                 self._follow(source, self.settings, file)
             if self.stopper.requested:
                 return
@@ -73,11 +74,10 @@ class Feeds:
         model = self.gallery.recogniser_path, roster.recogniser.fingerprint
         keeps = self._wants_settled_frames(), self.keeper is not None
         instructions = Instructions(roster.namer(), *model, self.settings, *keeps)
-        workers = min(job.workers or available_cores(), len(files))
-        pool = partial(cluster_pool, job.cluster) if job.cluster else partial(local_pool, workers)
+        pool = pool_for(len(files), job.workers, job.cluster)
         done, total = 0, sum(file.content.size for file in files) or 1
         outcomes = outcomes_of(files, pool, instructions, self.stopper)
-        with progress_bar() as report, closing(outcomes):  # type: ignore[type-var]
+        with progress_bar() as report, closing(outcomes):
             report(f"0 of {len(files)} recordings", 0)
             for count, (file, outcome) in enumerate(outcomes, 1):
                 for warning in outcome.warnings:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from time import monotonic
 
 from stream.core.log_rows import LogRow
-from stream.core.results import FrameResult, Visit
+from stream.core.results import Event, FrameResult, Visit
 from stream.people.sighting_keeper import SightingKeeper
 from stream.running.to_read import RecordingFile
 from stream.store.record import Entry
@@ -38,11 +39,15 @@ class Logbook:
         )
         has_rows = recording is not None and bool(recording.entries or recording.may_continue)
         self._open_visits = None if has_rows else open_visits
+        earlier = recording.entries if recording else []
+        self._said = {entry.row.visit: entry.row.name for entry in earlier if entry.is_said}
         self._entries: list[Entry] = []
         self._checkpointed = monotonic()
 
     def enter(self, result: FrameResult) -> FrameResult:
         """The result with strangers' numbers, once what it adds to the log is safe."""
+        if self._said and result.events:
+            result = result._replace(events=list(map(self._as_said, result.events)))
         if self._keeper:
             result = self._keeper.label(result)
         ended = [self._entry(event.visit) for event in result.events if event.kind == "departure"]
@@ -67,6 +72,11 @@ class Logbook:
         if self._keeper:
             earlier = {entry.row.visit for entry in file.entries + continued}
             self._keeper.discard(earlier - {entry.row.visit for entry in self._entries})
+
+    def _as_said(self, event: Event) -> Event:
+        """The record keeps a correction by itself. This gives it to the other outputs too."""
+        name = self._said.get(event.visit.id, event.visit.name)
+        return event._replace(visit=replace(event.visit, name=name))
 
     def _has_seen_again(self, earlier: list[Entry]) -> bool:
         return all(

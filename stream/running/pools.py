@@ -5,16 +5,16 @@ from __future__ import annotations
 import logging
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from multiprocessing.context import SpawnContext, SpawnProcess
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from stream.core.errors import FacestreamError
 from stream.core.stopping import POLL_S, Stopper
 from stream.media.sources import source_name
-from stream.running.to_read import RecordingFile
 from stream.running.worker import Instructions, Outcome, prepare_process, read_recording
 
 _CONNECT_S = 10
@@ -24,6 +24,16 @@ _AHEAD = 256
 
 log = logging.getLogger(__name__)
 Pool = Callable[[], AbstractContextManager[Executor]]
+
+
+class Readable(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def seed(self) -> str: ...
+
+
+File = TypeVar("File", bound=Readable)
 
 
 class _OwnProcesses(SpawnContext):
@@ -41,6 +51,12 @@ def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def pool_for(recordings: int, workers: int | None, cluster: str | None) -> Pool:
+    if cluster:
+        return partial(cluster_pool, cluster)
+    return partial(local_pool, min(workers or available_cores(), recordings))
 
 
 @contextmanager
@@ -73,8 +89,8 @@ def cluster_pool(address: str) -> Iterator[Executor]:
 
 
 def outcomes_of(
-    files: Sequence[RecordingFile], pool: Pool, instructions: Instructions, stopper: Stopper
-) -> Iterator[tuple[RecordingFile, Outcome]]:
+    files: Sequence[File], pool: Pool, instructions: Instructions, stopper: Stopper
+) -> Generator[tuple[File, Outcome], None, None]:
     """In the order of `files`, so that the log does not depend on who was quickest.
 
     When a worker dies, the oldest recording is tried alone, to learn whether it is to blame.
@@ -87,7 +103,7 @@ def outcomes_of(
                 try:
                     while len(futures) < min(1 if alone else _AHEAD, len(waiting)):
                         file = waiting[len(futures)]
-                        task = file.name, os.path.abspath(file.name), file.logged.seed
+                        task = file.name, os.path.abspath(file.name), file.seed
                         futures.append(executor.submit(read_recording, *task, instructions))
                     while not (stopper.requested or wait([futures[0]], POLL_S).done):
                         pass

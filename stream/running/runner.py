@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
+import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -33,8 +32,10 @@ from stream.running.outlet import Outlet
 from stream.running.summary import Summary
 from stream.running.to_read import RecordingFile, recognise_files, split_by_coverage
 from stream.store.gallery import Gallery, as_gallery
-from stream.store.recordings import ReadWith
+from stream.store.known_logs import KnownLog, note_log
+from stream.store.recordings import ReadWith, options_text
 from stream.store.visit_log import VisitLog
+from stream.tracking.quick import chooser_for
 
 if TYPE_CHECKING:
     from stream.outputs.hiding import Policy
@@ -55,6 +56,8 @@ def run_job(
 class _Runner:
     def __init__(self, job: Job, gallery: Gallery, settings: Settings) -> None:
         job.check(gallery.path, gallery.recogniser_path, settings.cascade, settings.aligner)
+        if settings.quick and job.output:
+            raise FacestreamError(f"{job.output}: --quick leaves frames out, so it writes no video")
         for each in (settings, *(camera.settings or settings for camera in job.cameras)):
             load_finder(each.cascade, each.aligner)
         self._job, self._gallery, self._settings = job, gallery, settings
@@ -97,7 +100,9 @@ class _Runner:
             if opened:
                 open_source(path, quiet=True).close()
             else:
-                opened[path] = stack.enter_context(open_source(path))
+                opened[path] = stack.enter_context(
+                    open_source(path, chooser=chooser_for(self._settings))
+                )
         return opened
 
     def _sinks(self) -> list[Sink]:
@@ -131,8 +136,11 @@ class _Runner:
         job, roster = self._job, self._roster
         keeper = SightingKeeper(job.sightings, roster, job.keep_days) if job.sightings else None
         visit_log = stack.enter_context(VisitLog(job.log))
+        if job.log != os.devnull:
+            known = KnownLog(job.log, job.sightings or "", self._settings.false_accept)
+            note_log(self._gallery.path, known)
         outputs = keeper.folder_id if keeper else None, self._table.place if self._table else None
-        read_with = ReadWith(roster.version, _as_options(self._settings), *outputs)
+        read_with = ReadWith(roster.version, options_text(self._settings), *outputs)
         return Feeds(
             job, self._gallery, self._settings, visit_log, keeper, read_with, self._stopper
         )
@@ -190,17 +198,3 @@ def _join(threads: list[threading.Thread]) -> None:
     for thread in threads:
         while thread.is_alive():
             thread.join(POLL_S)
-
-
-def _as_options(settings: Settings) -> str:
-    """What decides a recording's visits, besides the gallery, in words for the user."""
-    numbers = {
-        "--min-size": settings.min_size,
-        "--false-accept": settings.false_accept,
-        "--scan-interval": settings.scan_interval_s,
-    }
-    parts = [f"{option} {value:g}" for option, value in numbers.items()]
-    for kind, file in (("cascade", settings.cascade), ("aligner", settings.aligner)):
-        digest = hashlib.sha256(Path(file).read_bytes()).hexdigest()[:8] if file else ""
-        parts.append(f"another {kind} ({digest})" if file else f"the shipped {kind}")
-    return ", ".join(parts)

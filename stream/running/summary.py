@@ -4,6 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from stream.core.results import Visit, is_stranger
+from stream.core.settings import NEAR_MISS
+
+_MANY = 3
 
 
 @dataclass
@@ -16,7 +19,17 @@ class Summary:
     interrupted_by: int | None = None
     """The signal that cut a recording short. A live source has no other way to end."""
 
+    near_misses: int = 0
+    """Strangers' visits that came close to a name."""
+
+    @property
+    def has_many_near_misses(self) -> bool:
+        """A tenth of real strangers come close by chance, so it takes far more than that."""
+        least = max(_MANY, self.visits["unknown"] / 3, self.visits.total() / 10)
+        return self.near_misses >= least
+
     def count(self, visit: Visit) -> None:
+        self.near_misses += is_stranger(visit.name) and visit.score >= NEAR_MISS
         self.visits["unknown" if is_stranger(visit.name) else visit.name] += 1
 
     def __str__(self) -> str:

@@ -37,6 +37,10 @@ class RecordingFile(NamedTuple):
     """Those of a smaller file that an earlier release logged, and that this may have grown from."""
 
     @property
+    def seed(self) -> str:
+        return self.logged.seed
+
+    @property
     def has_grown(self) -> bool:
         return self.content.size != self.logged.content.size
 
@@ -76,6 +80,7 @@ def split_by_coverage(
         has_rows = on_one_line(file.name) in in_frames_table or not visits
         has_frames = had.frames == wanted.frames and has_rows
         is_whole = had.gallery is not None and not file.has_grown
+        is_whole &= wanted.is_quick or not had.is_quick
         return (
             is_whole and (has_faces or not wanted.sightings) and (has_frames or not wanted.frames)
         )
@@ -94,9 +99,9 @@ def split_by_coverage(
 
 def _changes(had: ReadWith, wanted: ReadWith) -> list[str]:
     changes = ["before the gallery changed"] * (had.gallery != wanted.gallery)
-    if had.settings is not None and had.settings != wanted.settings:
-        now = str(wanted.settings).split(", ")
-        changes.append("with " + ", ".join(s for s in had.settings.split(", ") if s not in now))
+    now = str(wanted.settings).split(", ")
+    if others := [each for each in (had.settings or "").split(", ") if each and each not in now]:
+        changes.append(f"with {', '.join(others)}")
     return changes
 
 

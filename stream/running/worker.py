@@ -22,6 +22,7 @@ from stream.faces.recogniser import Recogniser
 from stream.media.sources import open_source
 from stream.tracking.hindsight import Hindsight, SettledFrame
 from stream.tracking.loop import FrameLoop
+from stream.tracking.quick import chooser_for
 
 
 class Instructions(NamedTuple):
@@ -33,6 +34,8 @@ class Instructions(NamedTuple):
     settings: Settings
     keep_frames: bool
     keep_likenesses: bool
+    has_all_cores: bool = False
+    """There is only one recording, so its decoder may use several threads."""
 
 
 @dataclass
@@ -64,7 +67,8 @@ def read_recording(name: str, path: str, seed: str, instructions: Instructions) 
         recogniser = _load_recogniser(instructions.recogniser, instructions.fingerprint)
         if recogniser.fingerprint != instructions.fingerprint:
             raise FacestreamError(f"{name}: the worker has another release of facestream")
-        with open_source(path, threaded=False) as source:
+        chooser = chooser_for(instructions.settings)
+        with open_source(path, threaded=instructions.has_all_cores, chooser=chooser) as source:
             source.name = name
             loop = FrameLoop(
                 name, recogniser.embed, lambda: instructions.namer, instructions.settings, seed

@@ -55,5 +55,8 @@ class FileState(NamedTuple):
             raise FacestreamError(f"Cannot read {path}: {error.strerror}") from error
         # Escaped, because SQLite takes no file name that is not UTF-8.
         real_path = ascii(os.path.normcase(os.path.realpath(path)))
-        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-        return FileState(real_path, status.st_size, status.st_mtime_ns, stamp)
+        return FileState(real_path, status.st_size, status.st_mtime_ns, stamp_of(status))
+
+
+def stamp_of(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"

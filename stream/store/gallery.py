@@ -12,16 +12,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_data_path
 
 from stream.core.errors import FacestreamError, check_type
 from stream.core.names import checked_name, name_key
 from stream.core.progress_lines import with_progress
 from stream.core.safe_files import StrPath
+from stream.faces.crops import CROP_SHAPE
 from stream.faces.naming import Classifier
 from stream.faces.recogniser import Recogniser
 from stream.faces.wide_crops import WideCrop
-from stream.store.database import Schema, erase_leftovers, transaction
+from stream.store.database import Schema, data_folder, erase_leftovers, transaction
 from stream.store.directory import Directory
 from stream.store.panels import Panels
 from stream.store.roster import Roster
@@ -48,13 +48,19 @@ _VERSION_2 = (
     "DROP TABLE classifier",
     "CREATE TABLE panels (version TEXT PRIMARY KEY, checksum INTEGER, arrays BLOB NOT NULL)",
 )
-_SCHEMA = Schema("gallery", 0x46534731, (_VERSION_1, _VERSION_2))
+_VERSION_3 = (
+    """CREATE TABLE former_ids (lasting_id TEXT PRIMARY KEY,
+        person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE)""",
+)
+_SCHEMA = Schema("gallery", 0x46534731, (_VERSION_1, _VERSION_2, _VERSION_3))
+_FACE_ID = "'f' || lower(hex(substr(digest, 1, 4)))"
+"""From the crop, since row numbers are used again."""
 
 log = logging.getLogger(__name__)
 
 
 def default_gallery() -> Path:
-    return user_data_path("facestream", appauthor=False) / "gallery.db"
+    return data_folder() / "gallery.db"
 
 
 def as_gallery(gallery: Gallery | StrPath | None) -> Gallery:
@@ -99,7 +105,19 @@ class Gallery:
             UNION ALL SELECT key, lasting_id, name, 1 FROM people ORDER BY 4"""
         )
         names = {person: name for _, person, name, _ in rows}
-        return Directory(names, {key: person for key, person, _, _ in rows})
+        heirs = self._read(
+            """SELECT former_ids.lasting_id, people.lasting_id FROM former_ids
+            JOIN people ON person = people.id"""
+        )
+        return Directory(names, {key: person for key, person, _, _ in rows}, dict(heirs))
+
+    def faces(self, name: str) -> dict[str, np.ndarray]:
+        """The 112×92 crops that a person is enrolled from, by id, the oldest first."""
+        self._require(name)
+        query = f"""SELECT {_FACE_ID}, crop FROM faces JOIN people ON person = people.id
+            WHERE key = ? AND NOT refused ORDER BY faces.id"""
+        rows = self._read(query, name_key(name))
+        return {face: np.frombuffer(crop, np.uint8).reshape(CROP_SHAPE) for face, crop in rows}
 
     def wide_crops(self, name: str) -> list[WideCrop]:
         """Of those faces that came from a photo or a video, and not from a sighting."""
@@ -143,6 +161,38 @@ class Gallery:
             database.execute("REPLACE INTO former_names VALUES (?, ?)", (name_key(name), person))
             update = "UPDATE people SET name = ?, key = ? WHERE id = ?"
             database.execute(update, (new_name, key, person))
+
+    def merge(self, name: str, into: str) -> None:
+        """For one person who was enrolled twice. The first name becomes a former one."""
+        self._require(name, into)
+        if name_key(name) == name_key(into):
+            raise FacestreamError(f"{name} and {into} are one name; give two people to merge")
+        with self._changing() as database:
+            pair = self._person(database, name), self._person(database, into)
+            for statement in (
+                """DELETE FROM faces WHERE person IN (?1, ?2) AND refused AND digest IN
+                    (SELECT digest FROM faces WHERE person IN (?1, ?2) AND NOT refused)""",
+                "UPDATE OR IGNORE faces SET person = ?2 WHERE person = ?1",
+                "UPDATE former_names SET person = ?2 WHERE person = ?1",
+                "UPDATE former_ids SET person = ?2 WHERE person = ?1",
+                "REPLACE INTO former_names SELECT key, ?2 FROM people WHERE id = ?1",
+                "REPLACE INTO former_ids SELECT lasting_id, ?2 FROM people WHERE id = ?1",
+                "DELETE FROM people WHERE id = ?1 AND id != ?2",
+            ):
+                database.execute(statement, pair)
+
+    def remove_faces(self, name: str, *faces: str) -> None:
+        """By the ids that `faces` gives. A person keeps at least one."""
+        theirs, wanted = set(self.faces(name)), {face.strip().lower() for face in faces}
+        if unknown := sorted(wanted - theirs):
+            raise FacestreamError(f"{self.path}: {name} has no face {unknown[0]}")
+        if wanted == theirs:
+            raise FacestreamError(f"{name} would have no face left; for that, use people remove")
+        with self._changing() as database:
+            person = self._person(database, name)
+            delete = f"DELETE FROM faces WHERE person = ? AND {_FACE_ID} = ?"
+            database.executemany(delete, [(person, face) for face in wanted])
+        erase_leftovers(self.path, _SCHEMA)
 
     def remove(self, *names: str) -> None:
         """Overwrites all that the file held of these people, and trains the MLP without them."""

@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 
 def write_rows(record: RecordChange, file: LogFile) -> None:
-    """Adds the rows that wait, and takes out those that are outdated."""
+    """Adds the rows that wait, takes out those that are outdated, and changes those behind."""
     notice_changes(record, file)
     waiting, outdated = record.entries(State.WAITING), record.entries(State.OUTDATED)
     rows = [entry.row for entry in waiting]
@@ -24,6 +24,9 @@ def write_rows(record: RecordChange, file: LogFile) -> None:
         record.delete(entry for entry in outdated if entry.row.mark in renewed)
     elif waiting:
         file.append(rows)
+    if behind := record.behind():
+        file.amend({mark: entry.row for entry in behind for mark in marks_of([entry])})
+        record.set_behind(behind, False)
     record.set_state(waiting, State.LISTED)
     record.csv_stamp = file.stamp
 
@@ -69,8 +72,12 @@ def _notice_present_rows(record: RecordChange, present: dict[str, LogRow]) -> No
         unclaimed.pop(row.mark, None)
         if entry.state != State.LISTED:
             record.set_state([entry], State.LISTED)
-        if row.name != entry.row.name:  # What the user typed outranks the model.
-            record.set_name(entry, row.name)
+        if row.name == entry.row.name:
+            continue
+        if row.name == entry.former_name:  # A spreadsheet had it open while it was corrected.
+            record.set_behind([entry], True)
+        else:
+            record.take_typed_name(entry, row.name)
     for entry in record.entries(State.OUTDATED, State.GONE):
         if row := _row_of(entry, unclaimed):
             del unclaimed[row.mark]

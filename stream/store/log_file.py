@@ -5,13 +5,15 @@ import csv
 import io
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from stream.core.errors import FacestreamError
-from stream.core.log_rows import Layout, LogRow, layout_of, parse_log
+from stream.core.log_rows import COLUMNS, Layout, LogRow, layout_of, parse_log
 from stream.core.safe_files import StrPath, append_whole, replace_file, writing
+from stream.core.spreadsheet import Row
+from stream.store.rereading import forerunners
 
 _HEAD_BYTES = 4096
 """Enough for a title, the header and some rows that show the decimal mark."""
@@ -85,17 +87,44 @@ class LogFile:
             self._rewrite(self.path.read_bytes(), lines)
 
     def replace(self, is_old: Callable[[LogRow], bool], rows: Sequence[LogRow]) -> None:
-        """In one step, removes the old rows and adds these. Other lines keep their bytes."""
-        new_lines = self._ready_lines(rows)
-        text = self.path.read_bytes().decode(errors="surrogateescape")
-        lines = list(io.StringIO(text, newline=""))
-        for row in parse_log(text.removeprefix("\ufeff"), self.name):
-            if (logged := LogRow.read(row)) and is_old(logged):
-                lines[row.line - 1 : row.last_line] = [""] * (row.last_line - row.line + 1)
-        self._rewrite("".join(lines).encode(errors="surrogateescape"), new_lines)
+        """In one step, removes the old rows and adds these. Other lines keep their bytes.
+
+        What the user wrote beside an old row passes to the new one that takes its place.
+        """
+        self._ready_lines(rows)
+        layout, (lines, logged) = self.prepare(), self._lines_and_rows()
+        added_cells = {}
+        for row, cells in logged:
+            if is_old(row):
+                _put_line(lines, cells, "")
+                added_cells[row] = cells.cells
+        earlier = forerunners(rows, list(added_cells)) if layout.has_added_columns else {}
+        new_lines = (layout.line(row, added_cells.get(earlier.get(row, row), ())) for row in rows)
+        self._rewrite("".join(lines).encode(errors="surrogateescape"), b"".join(new_lines))
+
+    def amend(self, changed: Mapping[str, LogRow]) -> None:
+        """In one step, gives the rows with these marks another name and score, where they stand."""
+        self._ready_lines(())
+        layout, (lines, logged) = self.prepare(), self._lines_and_rows()
+        for row, cells in logged:
+            if new := changed.get(row.mark):
+                line = layout.line(new, cells.cells, ("name", "score"))
+                _put_line(lines, cells, line.decode(errors="surrogateescape"))
+        needs_bom = not all(row.name.isascii() for row in changed.values())
+        self._rewrite("".join(lines).encode(errors="surrogateescape"), b"", needs_bom)
 
     def write_afresh(self, rows: Sequence[LogRow]) -> None:
-        self._rewrite(Layout().header(), b"".join(map(Layout().line, rows)))
+        """In the form of a new log, unless the user has added columns to this one."""
+        if self.path.is_file() and self.prepare().has_added_columns:
+            self.replace(lambda _: True, rows)
+        else:
+            self._rewrite(Layout().header(), b"".join(map(Layout().line, rows)))
+
+    def _lines_and_rows(self) -> tuple[list[str], list[tuple[LogRow, Row]]]:
+        text = self.path.read_bytes().decode(errors="surrogateescape")
+        table = parse_log(text.removeprefix("\ufeff"), self.name)
+        logged = [(row, cells) for cells in table if (row := LogRow.read(cells))]
+        return list(io.StringIO(text, newline="")), logged
 
     def _head(self) -> str:
         try:
@@ -130,9 +159,9 @@ class LogFile:
                 )
                 file.truncate(size - len(last))
 
-    def _rewrite(self, kept: bytes, new_lines: bytes) -> None:
+    def _rewrite(self, kept: bytes, new_lines: bytes, needs_bom: bool = False) -> None:
         # Excel needs a BOM to read UTF-8, but it trips simple readers, so it waits until needed.
-        if not new_lines.isascii() and not kept.startswith(codecs.BOM_UTF8):
+        if (needs_bom or not new_lines.isascii()) and not kept.startswith(codecs.BOM_UTF8):
             try:
                 kept = kept.decode().encode("utf-8-sig")
             except UnicodeDecodeError as error:
@@ -140,6 +169,11 @@ class LogFile:
                     f'{self.name} is not UTF-8 text; save it as "CSV UTF-8"'
                 ) from error
         replace_file(self.path, kept + new_lines)
+
+
+def _put_line(lines: list[str], row: Row, line: str) -> None:
+    """Without moving the other lines, though a row may span several."""
+    lines[row.line - 1 : row.last_line] = [line] + [""] * (row.last_line - row.line)
 
 
 def _decode(content: bytes) -> str:
@@ -151,4 +185,4 @@ def _is_whole(line: str, layout: Layout) -> bool:
         cells = next(csv.reader([line], delimiter=layout.separator, strict=True))
     except csv.Error:
         return False
-    return len(cells) >= len(layout.columns)
+    return len(cells) > max(at for at, column in enumerate(layout.columns) if column in COLUMNS)

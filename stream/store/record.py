@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -35,7 +36,13 @@ _VERSION_1 = (
     "CREATE TABLE csv (stamp TEXT)",
     "INSERT INTO csv VALUES (NULL)",
 )
-_SCHEMA = Schema("record", 0x46535231, (_VERSION_1,), holds_faces=False)
+_VERSION_2 = (
+    "ALTER TABLE visits ADD COLUMN is_said INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE visits ADD COLUMN former_name TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE visits ADD COLUMN is_behind INTEGER NOT NULL DEFAULT 0",
+    "CREATE INDEX visits_behind ON visits (is_behind) WHERE is_behind",
+)
+_SCHEMA = Schema("record", 0x46535231, (_VERSION_1, _VERSION_2), holds_faces=False)
 _NEXT_POSITION = "SELECT coalesce(max(position), 0) + 1 FROM visits"
 _ROW = ", ".join(LogRow._fields)
 
@@ -72,7 +79,19 @@ class Entry(NamedTuple):
     state: str = State.WAITING
     position: int | None = None
     """Rises with each row that is added to the CSV."""
+    is_said: bool = False
+    """The user gave its name, which outranks the model's."""
+    former_name: str = ""
+    """What its row was called before we changed that. A spreadsheet may save it back."""
+    is_behind: bool = False
+    """Its row in the CSV has yet to get that change."""
     serial: int = 0
+
+    def named_as(self, said: Entry) -> Entry:
+        """With the name that the user gave to another reading of this visit."""
+        former_name = said.former_name if self.row.name == said.row.name else self.row.name
+        row = self.row._replace(name=said.row.name)
+        return self._replace(row=row, person=said.person, is_said=True, former_name=former_name)
 
 
 def side_file(log: StrPath, suffix: str) -> Path:
@@ -88,6 +107,12 @@ class Record:
     def changing(self, wait_s: float = WAIT_FOR_WRITER_S) -> Iterator[RecordChange]:
         """Also the turn to touch the CSV: no other process is inside this at the same time."""
         with transaction(self.path, _SCHEMA, write=True, wait_s=wait_s) as database:
+            yield RecordChange(database)
+
+    @contextmanager
+    def reading(self) -> Iterator[RecordChange]:
+        """As it stands, and without touching the CSV."""
+        with transaction(self.path, _SCHEMA, write=False) as database:
             yield RecordChange(database)
 
     def erase_leftovers(self) -> None:
@@ -126,13 +151,38 @@ class RecordChange:
     def entries_of(self, recording: int) -> list[Entry]:
         return self._select(f"recording = ? AND {_IS_CURRENT}", recording)
 
+    def with_ids(self, visit_ids: Iterable[str]) -> list[Entry]:
+        condition = f"mark IN (SELECT value FROM json_each(?)) AND {_IS_CURRENT}"
+        return self._select(condition, json.dumps(list(visit_ids)))
+
+    def names(self) -> list[tuple[str, str]]:
+        """Each pair of a name and a person's id that a visit has."""
+        query = f"SELECT DISTINCT name, person FROM visits WHERE {_IS_CURRENT}"
+        return self._database.execute(query).fetchall()
+
+    def with_name(self, name: str, person: str) -> list[Entry]:
+        return self._select(f"name = ? AND person = ? AND {_IS_CURRENT}", name, person)
+
+    def guesses(self, least_score: float) -> dict[str, str]:
+        """By visit, whom a stranger nearly was, unless the user has said that they are nobody."""
+        query = f"""SELECT mark, guess FROM visits
+            WHERE score >= ? AND person = '' AND guess != '' AND NOT is_said AND {_IS_CURRENT}"""
+        return dict(self._database.execute(query, (least_score,)))
+
+    def behind(self) -> list[Entry]:
+        return self._select("is_behind")
+
     def put(self, entry: Entry) -> None:
         """Adds a visit, or replaces the one with its id. An ended visit is not opened again."""
         for earlier in self._select(f"mark = ? AND {_IS_CURRENT}", entry.row.mark):
             if entry.state == State.OPEN != earlier.state:
                 return
+            if earlier.is_said:
+                entry = entry.named_as(earlier)
             if earlier.state == State.LISTED and earlier.row == entry.row:
-                entry = entry._replace(state=earlier.state, position=earlier.position)
+                entry = entry._replace(
+                    state=earlier.state, position=earlier.position, is_behind=earlier.is_behind
+                )
                 self.delete([earlier])
             else:
                 self.withdraw([earlier])
@@ -162,9 +212,26 @@ class RecordChange:
         update = f"UPDATE visits SET state = ?, position = {position} WHERE serial = ?"
         self._database.executemany(update, [(state, entry.serial) for entry in entries])
 
-    def set_name(self, entry: Entry, name: str) -> None:
-        update = "UPDATE visits SET name = ?, person = '' WHERE serial = ?"
-        self._database.execute(update, (name, entry.serial))
+    def change(self, entry: Entry, changed: Entry) -> None:
+        """Gives a visit another name, person, guess or score. Its row follows at the next write."""
+        is_renamed = changed.row.name != entry.row.name and not entry.is_behind
+        former_name = entry.row.name if is_renamed else entry.former_name
+        is_behind = entry.is_behind or changed.row != entry.row
+        self._update(changed._replace(former_name=former_name, is_behind=is_behind))
+
+    def take_typed_name(self, entry: Entry, name: str) -> None:
+        typed = Entry(entry.row._replace(name=name), "", entry.guess, is_said=True)
+        self._update(typed._replace(serial=entry.serial))
+
+    def set_behind(self, entries: Iterable[Entry], is_behind: bool) -> None:
+        update = "UPDATE visits SET is_behind = ? WHERE serial = ?"
+        self._database.executemany(update, [(is_behind, entry.serial) for entry in entries])
+
+    def _update(self, entry: Entry) -> None:
+        update = """UPDATE visits SET (name, score, person, guess, is_said, former_name, is_behind)
+            = (?, ?, ?, ?, ?, ?, ?) WHERE serial = ?"""
+        values = entry.row.name, entry.row.score, entry.person, entry.guess, entry.is_said
+        self._database.execute(update, (*values, entry.former_name, entry.is_behind, entry.serial))
 
     def set_recording(self, entries: Iterable[Entry], recording: int) -> None:
         update = "UPDATE visits SET recording = ? WHERE serial = ?"

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import hashlib
 import sqlite3
+from pathlib import Path
 from typing import NamedTuple
 
+from stream.core.settings import Settings
 from stream.store.file_content import FileContent, FileState
+
+QUICK = "--quick"
 
 
 class ReadWith(NamedTuple):
@@ -18,6 +23,24 @@ class ReadWith(NamedTuple):
     """The id of the folder that got its faces."""
     frames: str | None = None
     """The CSV that got its frames."""
+
+    @property
+    def is_quick(self) -> bool:
+        return (self.settings or "").endswith(QUICK)
+
+
+def options_text(settings: Settings, with_naming: bool = True) -> str:
+    """What decides a recording's visits, besides the gallery, in words for the user."""
+    numbers = {
+        "--min-size": settings.min_size,
+        **({"--false-accept": settings.false_accept} if with_naming else {}),
+        "--scan-interval": settings.scan_interval_s,
+    }
+    parts = [f"{option} {value:g}" for option, value in numbers.items()]
+    for kind, file in (("cascade", settings.cascade), ("aligner", settings.aligner)):
+        digest = hashlib.sha256(Path(file).read_bytes()).hexdigest()[:8] if file else ""
+        parts.append(f"another {kind} ({digest})" if file else f"the shipped {kind}")
+    return ", ".join(parts + [QUICK] * settings.quick)
 
 
 class LoggedRecording(NamedTuple):

@@ -41,7 +41,8 @@ _VERSION_2 = (
     "CREATE TABLE folder (id TEXT NOT NULL, keep_days REAL NOT NULL)",
     f"INSERT INTO folder VALUES (lower(hex(randomblob(8))), {KEEP_DAYS})",
 )
-_SCHEMA = Schema("folder of sightings", 0x46535331, (_VERSION_1, _VERSION_2))
+_VERSION_3 = ("ALTER TABLE sightings ADD COLUMN quality REAL NOT NULL DEFAULT 1",)
+_SCHEMA = Schema("folder of sightings", 0x46535331, (_VERSION_1, _VERSION_2, _VERSION_3))
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +55,7 @@ class Sighting(NamedTuple):
     not_name: str | None
     """Who the user said that this is not."""
     embedding: np.ndarray
+    quality: float = 1.0
     serial: int = 0
 
 
@@ -70,16 +72,19 @@ class SightingsFolder:
         with transaction(self._index, _SCHEMA, write=True) as database:
             yield SightingsChange(self, database)
 
+    def exists(self) -> bool:
+        return self._index.exists()
+
     def sightings(self, after: int = 0) -> list[Sighting]:
         """Those with a later serial number."""
         self._require()
         with transaction(self._index, _SCHEMA, write=False) as database:
-            query = """SELECT visit, name, person, not_name, serial, model, embedding
+            query = """SELECT visit, name, person, not_name, model, embedding, quality, serial
                 FROM sightings WHERE serial > ? ORDER BY serial"""
             rows = database.execute(query, (after,)).fetchall()
         return [
-            Sighting(visit, name, person, not_name, self._embedding(visit, model, blob), serial)
-            for visit, name, person, not_name, serial, model, blob in rows
+            Sighting(visit, name, person, not_name, self._embedding(visit, model, blob), *rest)
+            for visit, name, person, not_name, model, blob, *rest in rows
         ]
 
     def crop(self, visit: str) -> np.ndarray | None:
@@ -112,7 +117,7 @@ class SightingsFolder:
         erase_leftovers(self._index, _SCHEMA)
 
     def _require(self) -> None:
-        if not self._index.exists():
+        if not self.exists():
             raise FacestreamError(f"{self.folder}: no sightings; `run --sightings` keeps them")
 
     def _embedding(self, visit: str, model: str, blob: bytes) -> np.ndarray:
@@ -159,7 +164,9 @@ class SightingsChange:
         if self._database.execute(query, (sighting.visit,)).fetchone():
             self._count("edits")
         face = self._folder.recogniser.fingerprint, sighting.embedding.astype(np.float32).tobytes()
-        self._insert(sighting.visit, time.time(), sighting.name, sighting.person, *face)
+        self._insert(
+            sighting.visit, time.time(), sighting.name, sighting.person, *face, sighting.quality
+        )
 
     def rename(self, sighting: Sighting) -> None:
         update = "UPDATE sightings SET name = ?, person = ?, not_name = ? WHERE visit = ?"
@@ -194,14 +201,15 @@ class SightingsChange:
         known = {visit for (visit,) in self._database.execute("SELECT visit FROM sightings")}
         for path in folder.glob("v*.png"):
             if path.stem not in known and _PICTURE.fullmatch(path.name):
-                self._insert(path.stem, path.stat().st_mtime, UNKNOWN, "", "", b"")
+                self._insert(path.stem, path.stat().st_mtime, UNKNOWN, "", "", b"", 1)
 
     def _insert(self, *row: object) -> None:
         self._database.execute(
-            """INSERT INTO sightings (visit, stored, name, person, model, embedding, keep_days)
-            VALUES (?, ?, ?, ?, ?, ?, (SELECT keep_days FROM folder)) ON CONFLICT DO UPDATE
-            SET (name, person, model, embedding) =
-                (excluded.name, excluded.person, excluded.model, excluded.embedding)""",
+            """INSERT INTO sightings
+                (visit, stored, name, person, model, embedding, quality, keep_days)
+            VALUES (?, ?, ?, ?, ?, ?, ?, (SELECT keep_days FROM folder)) ON CONFLICT DO UPDATE
+            SET (name, person, model, embedding, quality) = (excluded.name, excluded.person,
+                excluded.model, excluded.embedding, excluded.quality)""",
             row,
         )
 

@@ -10,7 +10,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from operator import methodcaller
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -25,6 +25,7 @@ from stream.store.listing import notice_changes, write_rows
 from stream.store.log_file import LogFile
 from stream.store.record import Entry, Record, RecordChange, State
 from stream.store.recordings import ReadWith
+from stream.store.rereading import with_corrections
 from stream.store.writers import is_alive, this_writer
 
 _BRIEF_WAIT_S = 2.0
@@ -116,12 +117,13 @@ class VisitLog:
         """In one step, makes these the recording's visits in place of any that it had."""
 
         def replace_visits(record: RecordChange) -> None:
+            with suppress(OSError):  # The user may have typed a name during the reading.
+                notice_changes(record, self.file)
             marks = {entry.row.mark for entry in entries}
-            record.withdraw(
-                old for old in record.entries_of(recording) if old.row.mark not in marks
-            )
-            record.withdraw(also_replaced)
-            for entry in entries:
+            earlier = [old for old in record.entries_of(recording) if old.row.mark not in marks]
+            kept, outdated = with_corrections(entries, [*earlier, *also_replaced])
+            record.withdraw(outdated)
+            for entry in kept:
                 record.put(entry)
             record.recordings.update(recording, file, content, read_with)
 
@@ -159,7 +161,7 @@ class VisitLog:
                     change(record)
                 for entry in self._open.values():
                     record.put(entry._replace(state=State.OPEN, writer=self._writer))
-                must_rewrite = record.has(State.OUTDATED)
+                must_rewrite = record.has(State.OUTDATED) or bool(record.behind())
                 is_behind = record.has(State.WAITING) or record.csv_stamp != self.file.stamp
             self._unrecorded, self._unrecorded_rows = [], []
             started = time.monotonic()

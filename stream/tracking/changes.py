@@ -28,17 +28,22 @@ class Cuts:
 
 
 class Changes:
-    def __init__(self, min_size: float) -> None:
-        self._halvings = int(min_size / 5).bit_length() - 1
+    def __init__(self, min_size: float, whole_every_s: float = _WHOLE_EVERY_S) -> None:
+        self._halvings, self._whole_every_s = int(min_size / 5).bit_length() - 1, whole_every_s
         self._blocks, self._whole_s = np.empty(0), -np.inf
+        self.changed = np.ones((1, 1), np.uint8)
+        """A small picture, with 1 where the last call found a change."""
 
     def region(self, pyramid: Pyramid, now: float) -> Region | None:
         """What has changed since the last call. Now and then everything, for what crept in."""
         halvings = min(self._halvings, pyramid.deepest)
         before, self._blocks = self._blocks, pyramid.octave(halvings)
-        if before.shape != self._blocks.shape or not 0 <= now - self._whole_s < _WHOLE_EVERY_S:
+        is_comparable = before.shape == self._blocks.shape
+        if is_comparable:
+            difference = cv2.blur(cv2.absdiff(before, self._blocks), (4, 4))
+            self.changed = (difference > _CHANGE).view(np.uint8)
+        if not (is_comparable and 0 <= now - self._whole_s < self._whole_every_s):
             self._whole_s = now
             return 0, 0, pyramid.width, pyramid.height
-        changed = cv2.blur(cv2.absdiff(before, self._blocks), (4, 4)) > _CHANGE
-        x, y, w, h = cv2.boundingRect(changed.view(np.uint8))
+        x, y, w, h = cv2.boundingRect(self.changed)
         return (x << halvings, y << halvings, x + w << halvings, y + h << halvings) if w else None

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from stream.answers.report.summary import Person
+from stream.answers.presence import Person
 from stream.core.errors import FacestreamError
 from stream.core.safe_files import StrPath
 from stream.media.photos import read_grey

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from stream.answers.report.summary import DAY_S, EPOCH, Person, Span, total_s
+from stream.answers.presence import DAY_S, EPOCH, Person, Span, total_s
 
 STRIP_WIDTH = 1000
 _THINNEST_BAR = 3

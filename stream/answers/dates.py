@@ -49,18 +49,24 @@ def infer_day_first(rows: Iterable[Row]) -> bool:
     return True in proofs
 
 
+def is_ambiguous(text: str) -> bool:
+    """Whether a date could have either the day or the month first."""
+    match = _YEAR_LAST.match(text)
+    return bool(match and int(match[1]) != int(match[2]) and max(map(int, match.groups())) <= 12)
+
+
 def read_moment(row: Row, column: str, day_first: bool) -> datetime | None:
     if not (text := row[column]):
         return None
     with suppress(ValueError, OverflowError):
-        if 1900 <= (moment := _parse(text, day_first)).year < 3000:
+        if 1900 <= (moment := parse_moment(text, day_first)).year < 3000:
             return moment
     raise row.error(
         f"{column} is {text!r}, which is not a date and time such as 2024-02-01 09:30:00"
     )
 
 
-def _parse(text: str, day_first: bool) -> datetime:
+def parse_moment(text: str, day_first: bool) -> datetime:
     if ":" in text:
         with suppress(ValueError):
             return datetime.fromisoformat(text)
@@ -73,11 +79,11 @@ def _parse(text: str, day_first: bool) -> datetime:
         hour = hour % 12 + 12 * (match["half"].lower() == "p")
     clock = f"{hour:02}:{match['minute']}:{match['second'] or '00'}"
     zone = match["offset"] or ("Z" if match["zone"] else "")
-    return datetime.fromisoformat(f"{_parse_day(match['day'], day_first)}T{clock}{zone}")
+    return datetime.fromisoformat(f"{parse_day(match['day'], day_first)}T{clock}{zone}")
 
 
 @lru_cache(maxsize=4096)
-def _parse_day(text: str, day_first: bool) -> date:
+def parse_day(text: str, day_first: bool) -> date:
     day_first = bool(_DOTTED.match(text)) or (day_first and not text[:4].isdigit())
     # dateutil fills in what is missing from its default, so two defaults expose a partial date.
     one, other = (

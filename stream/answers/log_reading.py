@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from stream.answers.report.dates import infer_day_first, read_moment
+from stream.answers.dates import infer_day_first, read_moment
 from stream.core.cells import cell_text
 from stream.core.log_rows import REQUIRED_COLUMNS
 from stream.core.results import Visit

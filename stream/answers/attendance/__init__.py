@@ -1,0 +1,1 @@
+"""Who was there, who was late, and who never came."""

@@ -1,0 +1,1 @@
+"""Finds every moment of one person in recordings and photos."""
