@@ -111,16 +111,16 @@ def test_a_face_is_covered_while_any_of_it_is_in_the_picture(step):
     places = range(-46, 60, 4)[::step]
     film = Film([(Spot(x, 0.99 * (x > -20)),) for x in places])
     for x, hiding in zip(places, film.hidings, strict=True):
-        assert any(abs(box.x - x) < 8 for box in hiding.hidden)
+        assert any(abs(box.x + (box.w - SIDE) / 2 - x) < 8 for box in hiding.hidden)
 
 
-def test_a_cover_moves_with_a_turned_head_and_never_grows():
+def test_a_cover_moves_with_a_turned_head_and_stays_tight():
     places = range(100, 140, 4)
     film = Film(SEEN + [(Spot(x, 0),) for x in places])
     for x, hiding in zip(places, film.hidings[10:], strict=True):
         (box,) = hiding.hidden
-        assert abs(box.x - x) < SIDE / 8
-        assert box.w == SIDE
+        assert box.x < x < x + SIDE < box.x + box.w
+        assert box.w < 1.3 * SIDE
 
 
 def test_without_hindsight_every_hint_is_covered_at_once():

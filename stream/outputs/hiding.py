@@ -28,8 +28,16 @@ _MOST_HELD_PIXELS = 200_000_000
 """Shortens that for the largest pictures, which would otherwise fill the memory."""
 _BRIGHTER = np.rint(255 * np.linspace(0, 1, 256) ** 0.7).astype(np.uint8)
 """The detector takes faint shades for noise, but a viewer can turn the brightness up."""
+_MOST_LEEWAY = 0.13
+"""In face widths, on each side."""
 _BORROWED_S = 0.5
 """A trail stays clear for this long beyond the frames in which its person is named."""
+
+
+def with_leeway(found: Detection) -> Box:
+    """The less sure a box is, the further off the face it may lie."""
+    margin = _MOST_LEEWAY * float(np.interp(found.score, (0.3, 0.7), (1, 0))) * found.w
+    return Box(found.x - margin, found.y - margin / 2, found.w + 2 * margin, found.h + margin)
 
 
 class Doubt(Enum):
@@ -105,7 +113,7 @@ class Hider(Generic[AnyFrame]):
             if trail in claimed or self._is_borrowed(trail, marks.time_s):
                 continue
             if trail.is_a_face or not self._has_hindsight:
-                hiding.hidden.append(Box.of(found))
+                hiding.hidden.append(with_leeway(found))
             elif found.score >= THRESHOLD:
                 hiding.doubts.append((Doubt.FAINT, Box.of(found), trail))
         for trail in marks.lost:

@@ -14,7 +14,7 @@ from cascades.patches import Pyramid
 from stream.core.results import Box, Face
 from stream.media.photos import colour_profile, encoded, read_colour
 from stream.outputs.covers import cover_faces
-from stream.outputs.hiding import Doubt, Policy
+from stream.outputs.hiding import Doubt, Policy, with_leeway
 from stream.redaction.copies import Copy
 from stream.redaction.doubts import Unsure, picture_about
 
@@ -37,7 +37,7 @@ def redact_photo(
         for each in _all_that_may_be_faces(grey, policy)
         if all(each.overlap(face)[0] < _SAME_FACE for face in shown)
     ]
-    cover_faces([rgb], [Box.of(each) for each in found if each.score >= grades.glimpsed])
+    cover_faces([rgb], [with_leeway(each) for each in found if each.score >= grades.glimpsed])
     faint = [Box.of(each) for each in found if each.score < grades.glimpsed]
     doubts = [
         Unsure(str(copy.path), Doubt.FAINT.value, box, picture=picture_about(rgb, box))

@@ -7,12 +7,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from cascades.cascade import THRESHOLD
 from cascades.detection import Detection
 from cascades.patches import Pyramid
 from stream.tracking.tracks import Detector
 
 _LONGEST_GUESS_S = 0.4
 """How long a head is followed by its pixels alone. After that it may be a hand or a wall."""
+_WEAK_PULL = 0.2
+"""How far a weak detection moves the box from where the head's pixels have gone."""
 _LEAST_SIZE = 8
 """A smaller face is a few blurred pixels."""
 _PATTERN = 24
@@ -45,12 +48,20 @@ def step_on(
             return None
         return Step(found, time_s, (step.velocity + _centre(found) - _centre(step.box)) / 2)
 
-    expected = _moved(step.box, step.velocity)
-    if (face := face_near(expected)) or not may_guess:
+    face = face_near(_moved(step.box, step.velocity))
+    if not may_guess or (face and face.box.score >= THRESHOLD):
         return face
     pattern = _inner_part(step.box, here) if step.is_at_edge(here) else step.box
     shift = _shift_of_pixels(pattern, _moved(pattern, step.velocity), here, there)
-    if shift is not None and (face := face_near(_moved(step.box, shift))):
+    if shift is not None:
+        followed = _moved(step.box, shift)
+        face = face or face_near(followed)
+        if face and face.box.score < THRESHOLD:  # Such a fit wanders off the face, step by step.
+            mixed = (1 - _WEAK_PULL) * np.array(followed) + _WEAK_PULL * np.array(face.box)
+            return Step(
+                Detection._make(mixed.tolist())._replace(score=face.box.score), time_s, shift
+            )
+    if face:
         return face
     if step.is_at_edge(here) and (shift is None or abs(shift) < abs(step.velocity) / 2):
         shift = step.velocity
