@@ -42,7 +42,9 @@ class Trail:
 
     @property
     def is_a_face(self) -> bool:
-        return self.belief >= self.grades.sure - self.grades.glimpsed
+        """A pattern may score a little for ever, so one frame at least must be plainer."""
+        is_enough = self.belief >= self.grades.sure - self.grades.glimpsed
+        return is_enough and self.peak >= (THRESHOLD + self.grades.likely) / 2
 
     def count(self, found: Detection, pyramid: Pyramid) -> None:
         """Where the picture ends there is little to go by, and a hand may score as a face does."""
