@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from scenes import facestream, film, photo_path, start, still
 from servers import free_port, wait_until
 
 import stream
+from stream.running.pools import local_pool
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -146,3 +148,13 @@ def test_a_grown_recording_is_redone_and_one_recorded_over_keeps_its_rows(galler
     assert record(still(3, ("s1", 50))) == ["s1"]
     assert record(still(3, ("s1", 50)), still(1, ("s5", 300))) == ["s1", "unknown"]
     assert record(still(3, ("s3", 50))) == ["s1", "unknown", "s3"]
+
+
+@pytest.mark.timeout(60)
+def test_a_pool_ends_though_its_worker_is_half_way_through_sending():
+    for _ in range(5):
+        with local_pool(1) as pool:
+            futures = [pool.submit(bytes, 20_000_000) for _ in range(20)]
+            futures[0].result()
+            time.sleep(0.03)
+        assert futures[-1].done()

@@ -9,6 +9,7 @@ from scenes import facestream, film, photo_path, still
 
 import stream
 from stream.running import Job, run_job
+from stream.store.database import data_folder
 
 PLACES = "--log", "visits.csv", "--sightings", "sightings"
 
@@ -22,6 +23,7 @@ def history(here):
         run_job(Job([video], sightings="sightings"))
 
     visit("s3", 1)
+    (data_folder() / "logs.db").unlink()  # As an earlier release left it: the stranger stays one.
     stream.enrol(photo_path("s3", 0), name="Zebulon")
     stream.enrol(photo_path("s1", 4), name="Bo")
     for person in ("s3", "s1", "s5"):
@@ -45,6 +47,12 @@ def test_forget_leaves_nothing_of_the_person_under_any_of_their_names():
     files = [stream.Gallery().path, *(path for path in Path().rglob("*") if path.is_file())]
     traces += [b"ebulon", b"uentin"]
     assert not [path for path in files for trace in traces if trace in path.read_bytes()]
+
+
+def test_forget_also_erases_the_name_that_a_corrected_visit_had():
+    stream.correct(column("visits.csv", "visit")[1], name="Bo")
+    facestream("people", "forget", "Zebulon", *PLACES)
+    assert b"ebulon" not in Path(".visits.csv.record").read_bytes()
 
 
 def test_a_newcomer_under_a_former_name_is_someone_else():

@@ -67,7 +67,7 @@ def test_a_gallery_keeps_its_peoples_ids_through_the_migration():
     before = stream.Gallery("g.db").directory()
     stream.Gallery("g.db").rename("s3", "Ada")
     after = stream.Gallery("g.db").directory()
-    assert sqlite3.connect("g.db").execute("PRAGMA user_version").fetchone() == (2,)
+    assert sqlite3.connect("g.db").execute("PRAGMA user_version").fetchone() == (3,)
     assert after.id_of("Ada") == after.id_of("S3") == before.id_of("s3") != before.id_of("Nguyễn")
 
 

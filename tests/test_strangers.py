@@ -20,6 +20,7 @@ import stream
 from stream.core.results import Likeness
 from stream.faces.recogniser import Recogniser
 from stream.faces.vectors import unit
+from stream.people.history import History
 from stream.people.review import enrol_strangers
 from stream.people.sighting_keeper import SightingKeeper
 from stream.people.stranger_groups import group_faces
@@ -163,7 +164,7 @@ def test_a_run_can_keep_sightings_while_a_stranger_is_being_enrolled(monkeypatch
     visit_of("s5")
     gallery, add = stream.Gallery(), stream.Gallery.add
     monkeypatch.setattr(stream.Gallery, "add", lambda *given: (visit_of("s5", 1), add(*given)))
-    enrol_strangers("sightings", [1], "Ada", gallery)
+    enrol_strangers("sightings", [1], "Ada", gallery, History(gallery))
     assert len(pictures()) == 2
     assert facestream("strangers").stdout.startswith("0 people")
 

@@ -100,6 +100,7 @@ def _forget_in_log(path: str, person: _Person, visits: set[str]) -> list[Entry]:
         log.file.replace(lambda row: row.mark in marks, [])
         record.delete(theirs)
         record.forget_guess(person.id)
+        record.forget_former_names(filter(person.is_called, record.former_names()))
         record.csv_stamp = log.file.stamp
     log.record.erase_leftovers()
     return current

@@ -155,6 +155,8 @@ class SightingKeeper:
         name, is_near_miss = self._numbers.match(likeness.embedding, barred, self._namer)
         if name:
             return name
+        if self._namer.name(self._namer.verdict(likeness.embedding, likeness.quality)) != UNKNOWN:
+            return UNKNOWN  # They were enrolled a moment ago, and are no new stranger.
         if likeness.quality < (_CLEAR_QUALITY if is_near_miss else _LEAST_QUALITY):
             return UNKNOWN
         return stranger_name(change.new_number())

@@ -69,6 +69,8 @@ def local_pool(workers: int) -> Iterator[Executor]:
         for process in processes.started:
             if process.pid:
                 process.kill()  # A recording may have hours to go.
+        # One that was killed while it sent its outcome would be waited for, unless the pipe ends.
+        pool._result_queue._writer.close()  # type: ignore[attr-defined]
         pool.shutdown(cancel_futures=True)
 
 

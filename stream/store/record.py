@@ -240,6 +240,15 @@ class RecordChange:
     def forget_guess(self, person: str) -> None:
         self._database.execute("UPDATE visits SET guess = '' WHERE guess = ?", (person,))
 
+    def former_names(self) -> list[str]:
+        return [
+            name for (name,) in self._database.execute("SELECT DISTINCT former_name FROM visits")
+        ]
+
+    def forget_former_names(self, names: Iterable[str]) -> None:
+        update = "UPDATE visits SET former_name = '' WHERE former_name = ?"
+        self._database.executemany(update, [(name,) for name in names])
+
     def _select(self, condition: str, *values: object) -> list[Entry]:
         query = f"""SELECT {_ROW}, {", ".join(Entry._fields[1:])} FROM visits WHERE {condition}
             ORDER BY position IS NULL, position, serial"""
