@@ -165,3 +165,10 @@ def test_a_correction_passes_only_to_a_visit_that_is_plainly_the_same(again, exp
     kept, outdated = with_corrections(entries, [SAID])
     assert [each.row.name for each in kept] == expected
     assert outdated == [SAID] * is_replaced
+
+
+def test_a_log_that_has_been_spoilt_does_not_stop_an_enrolment(people):
+    Path("visits.csv").write_text("something,else\n")
+    done = facestream("enrol", photo_path("s5"), "--name", "Ada", "--gallery", "g.db")
+    assert "its earlier rows are as they were" in done.stderr
+    assert "Ada" in people.people()

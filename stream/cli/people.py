@@ -1,5 +1,6 @@
 """The commands about enrolled people."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -45,7 +46,7 @@ def enrol(
     opened = Gallery(gallery, recogniser)
     if stranger and name:
         folder = sightings or "sightings"
-        history = History(opened, log or (), folder)
+        history = History(opened, _or_the_log_here(log), folder)
         added = {name: enrol_strangers(folder, stranger, name, opened, history)}
     else:
         settings = Settings(cascade=cascade, aligner=aligner)
@@ -61,6 +62,11 @@ def enrol(
     for person, faces in added.items():
         typer.echo(f"Enrolled {person} from {faces} face(s)")
     typer.echo(f"{opened.path} holds {len(opened.people())} in all")
+
+
+def _or_the_log_here(logs: list[str] | None) -> list[str]:
+    """It may be from before the gallery noted its logs."""
+    return logs or [path for path in ["visits.csv"] if os.path.isfile(path)]
 
 
 @app.callback(invoke_without_command=True)
@@ -100,7 +106,7 @@ def rename(
     """Give a person another name. Their earlier rows follow."""
     from stream.people import corrections
 
-    corrections.rename(name, new_name, _gallery(context, gallery), log or ())
+    corrections.rename(name, new_name, _gallery(context, gallery), _or_the_log_here(log))
     typer.echo(f"Renamed {name} to {new_name}")
 
 
@@ -115,7 +121,7 @@ def merge(
     """Join two entries of one person, under the second name. Their earlier rows follow."""
     from stream.people import corrections
 
-    corrections.merge(name, into, _gallery(context, gallery), log or ())
+    corrections.merge(name, into, _gallery(context, gallery), _or_the_log_here(log))
     typer.echo(f"Merged {name} into {into}")
 
 

@@ -97,20 +97,23 @@ class Hider(Generic[AnyFrame]):
 
     def _release(self) -> tuple[AnyFrame, Hiding]:
         held, marks = self._held.popleft(), self._trails.recent.popleft()
-        hiding, claimed = Hiding([], [], []), set()
+        hiding, shown, hidden = Hiding([], [], []), set(), set()
         for face in held.faces:
             trail = marks.trail_at(Detection(*face.box, 0))
             if self._shows(face.name):
                 hiding.shown.append(face)
-                if trail and trail not in claimed:
-                    self._shown_s[trail] = marks.time_s
+                shown.add(trail)
             else:
-                hiding.hidden.append(face.box)
-                if trail:
-                    self._shown_s.pop(trail, None)
-            claimed.add(trail)
+                hidden.add(trail)
+                if face.visit or trail is None:
+                    hiding.hidden.append(face.box)
         for trail, found in marks.boxes.items():
-            if trail in claimed or self._is_borrowed(trail, marks.time_s):
+            if trail in hidden:
+                self._shown_s.pop(trail, None)
+            elif trail in shown:
+                self._shown_s[trail] = marks.time_s
+                continue
+            elif self._is_borrowed(trail, marks.time_s):
                 continue
             if trail.is_a_face or not self._has_hindsight:
                 hiding.hidden.append(with_leeway(found))

@@ -37,7 +37,8 @@ class _Match(NamedTuple):
 class History:
     """The logs that a gallery has named, and any others that the user points at.
 
-    Each method logs a line for each log that it changes.
+    Each method logs a line for each log that it changes. The gallery has changed by then, so a
+    log that cannot be changed is only a warning, unless the user pointed at it.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class History:
             is_known = any(os.path.samefile(path, each.path) for each in known)
             folder = sightings or ("" if is_known else Path(path).parent / "sightings")
             known.append(KnownLog(os.path.realpath(path), os.fspath(folder), FALSE_ACCEPT))
+        self._asked_for = {os.path.normcase(os.path.realpath(path)) for path in logs}
         self._logs: dict[str, list[KnownLog]] = defaultdict(list)
         for each in known:
             self._logs[os.path.normcase(each.path)].append(each)
@@ -69,7 +71,7 @@ class History:
         """Gives the rows of people who were renamed or merged their present names."""
         directory = self._gallery.directory()
         for path in self._logs:
-            with _changing(path, "renamed") as (record, changed):
+            with self._forgiving(path), _changing(path, "renamed") as (record, changed):
                 for name, person in record.names():
                     present_id = directory.present_id(name, person)
                     if (present := directory.names.get(present_id, name)) != name:
@@ -81,7 +83,7 @@ class History:
         """Gives the visits with these ids the names that the user has."""
         directory = self._gallery.directory()
         for path in self._logs:
-            with _changing(path, "corrected") as (record, changed):
+            with self._forgiving(path), _changing(path, "corrected") as (record, changed):
                 for entry in record.with_ids(names):
                     name = names[entry.row.mark]
                     said = renamed(entry, name, directory.id_of(name))._replace(is_said=True)
@@ -90,25 +92,32 @@ class History:
 
     def score_again(self, people: Collection[str]) -> None:
         """Holds the strangers whose faces were kept against these people, without decoding."""
-        directory, keys = self._gallery.directory(), set(map(name_key, people))
-        for path, uses in self._logs.items():
-            if not (stores := self.stores_of(path)):
-                continue
-            namer = self._gallery.roster(min(use.false_accept for use in uses)).namer()
-            with _changing(path, "scored again, and named", says_none=True) as (record, changed):
-                matches = {
-                    match.sighting.visit: match
-                    for store in stores
-                    for match in _matches(store, namer, keys)
-                }
-                changed += _name_strangers(record, matches, namer, directory)
-            for store in stores:
-                with store.changing() as change:
-                    for match in (matches[entry.row.visit] for entry in changed):
-                        if match.store is store:
-                            name = match.verdict.candidate
-                            person = directory.id_of(name)
-                            change.rename(match.sighting._replace(name=name, person=person))
+        for path in self._logs:
+            if stores := self.stores_of(path):
+                with self._forgiving(path):
+                    self._score_again(path, stores, set(map(name_key, people)))
+
+    def _score_again(self, path: str, stores: list[SightingsFolder], keys: set[str]) -> None:
+        namer = self._gallery.roster(min(use.false_accept for use in self._logs[path])).namer()
+        directory = self._gallery.directory()
+        matches = {m.sighting.visit: m for store in stores for m in _matches(store, namer, keys)}
+        with _changing(path, "scored again, and named", says_none=True) as (record, changed):
+            changed += _name_strangers(record, matches, namer, directory)
+        for store in stores:
+            with store.changing() as change:
+                for its_store, sighting, verdict in (matches[e.row.visit] for e in changed):
+                    if its_store is store:
+                        person = directory.id_of(verdict.candidate)
+                        change.rename(sighting._replace(name=verdict.candidate, person=person))
+
+    @contextmanager
+    def _forgiving(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except FacestreamError as error:
+            if path in self._asked_for:
+                raise
+            log.warning("%s; its earlier rows are as they were", error)
 
 
 def renamed(entry: Entry, name: str, person: str) -> Entry:
@@ -127,7 +136,11 @@ def _changing(
 
 
 def _matches(store: SightingsFolder, namer: Namer, keys: set[str]) -> Iterator[_Match]:
+    assert namer.classifier
+    theirs = namer.classifier.templates[[name_key(name) in keys for name in namer.names]]
     for sighting in store.sightings():
+        if (theirs @ sighting.embedding).max(initial=0) < namer.calibration.bars.unlike:
+            continue
         verdict = namer.verdict(sighting.embedding, sighting.quality)
         key = name_key(verdict.candidate)
         # It may have been named already, for another log that holds the same visit.

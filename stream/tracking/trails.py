@@ -21,6 +21,8 @@ from stream.tracking.tracks import Detector
 
 _SCAN_INTERVAL_S = 0.06
 _SMALL_SCAN_INTERVAL_S = 0.2
+_SMALLEST_LIVE = 20
+"""Smaller faces in every frame would be more than a camera leaves time for."""
 _SAME_FACE = 0.45
 """The overlap from which two boxes are on one face."""
 _INSIDE = 0.85
@@ -83,8 +85,11 @@ class Trails:
         """Without hindsight, all of every frame must be scanned."""
         self.recent: deque[Marks] = deque()
         self._detector, self._cuts = detector, Cuts()
-        intervals_s = (_SCAN_INTERVAL_S, _SMALL_SCAN_INTERVAL_S) if has_hindsight else (0, 0)
-        self._bands = size_bands(SMALLEST_SIZE, *intervals_s)
+        self._bands = (
+            size_bands(SMALLEST_SIZE, _SCAN_INTERVAL_S, _SMALL_SCAN_INTERVAL_S)
+            if has_hindsight
+            else size_bands(_SMALLEST_LIVE, 0, 0)
+        )
         self._heads: dict[Trail, Step] = {}
         self._last: Marks | None = None
 

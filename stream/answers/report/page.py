@@ -58,5 +58,9 @@ def _attendance(visits: list[Visit], log: StrPath, gallery: Gallery) -> dict[str
     most = min(max(_MOST_MARKS // len(enrolled), 1), _MOST_SESSIONS)
     sessions = sessions_of(visits, log, gallery, Period(), Lateness())
     shown = sessions[-most:]
-    about = tables.heading(shown[0]) if len(sessions) == 1 else f"{len(shown)} of {len(sessions)}"
+    about = (
+        tables.heading(shown[0])
+        if len(sessions) == 1
+        else f"the last {len(shown)} of {len(sessions)} days or recordings"
+    )
     return {"sheet": tables.rows_of(shown) if shown else [], "sheet_about": about}
