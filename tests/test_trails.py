@@ -88,6 +88,12 @@ CASES = {
     "weak, but for long": (frames(30, Spot(score=0.65)), (), range(30)),
     "weak at the edge": (frames(30, Spot(-20, 0.7)), (), []),
     "a blend at a cut": (SEEN + frames(1, Spot(score=0.5)) + EMPTY, [10, 11], range(11)),
+    "a gap before a weak start": (SEEN + EMPTY + frames(6, Spot(score=0.45)) + SEEN, (), range(36)),
+    "between a stranger and a name": (
+        frames(5, Spot(name="unknown")) + frames(3, Spot()) + frames(5, Spot(name="Ada")),
+        (),
+        range(8),
+    ),
     "a face after all": (frames(30, Spot(score=0.41)) + SEEN, (), range(40)),
     "a named face": (frames(10, Spot(name="Ada")), (), []),
     "a stranger": (frames(10, Spot(name="unknown-2")), (), range(10)),

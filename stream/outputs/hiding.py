@@ -79,7 +79,8 @@ class Hider(Generic[AnyFrame]):
         self._shows, self._has_hindsight = policy.shows, has_hindsight
         self._trails = Trails(policy.detector, has_hindsight)
         self._held: deque[_Held[AnyFrame]] = deque()
-        self._shown_s: WeakKeyDictionary[Trail, float] = WeakKeyDictionary()
+        self._shown_s: WeakKeyDictionary[Trail, float | None] = WeakKeyDictionary()
+        """When each trail was last on a face that is shown; None once it is on a hidden one."""
 
     def add(self, frame: AnyFrame, faces: list[Face]) -> Iterator[tuple[AnyFrame, Hiding]]:
         self._trails.update(Pyramid(cv2.LUT(frame.grey, _BRIGHTER)), frame.time_s)
@@ -109,7 +110,7 @@ class Hider(Generic[AnyFrame]):
                     hiding.hidden.append(face.box)
         for trail, found in marks.boxes.items():
             if trail in hidden:
-                self._shown_s.pop(trail, None)
+                self._shown_s[trail] = None
             elif trail in shown:
                 self._shown_s[trail] = marks.time_s
                 continue
@@ -120,13 +121,15 @@ class Hider(Generic[AnyFrame]):
             elif found.score >= THRESHOLD:
                 hiding.doubts.append((Doubt.FAINT, Box.of(found), trail))
         for trail in marks.lost:
-            if trail not in self._shown_s:
+            if self._shown_s.get(trail) is None:
                 hiding.doubts.append((Doubt.LOST, Box.of(marks.boxes[trail]), trail))
         return held.frame, hiding
 
     def _is_borrowed(self, trail: Trail, now: float) -> bool:
         """Whether a trail with no named face on it is on one just before or just after."""
-        if now - self._shown_s.get(trail, float("-inf")) <= _BORROWED_S:
+        if (shown_s := self._shown_s.get(trail, float("-inf"))) is None:
+            return False
+        if now - shown_s <= _BORROWED_S:
             return self._next_is_shown(trail, now) is not False
         return bool(self._next_is_shown(trail, now))
 

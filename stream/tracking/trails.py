@@ -27,6 +27,8 @@ _SAME_FACE = 0.45
 """The overlap from which two boxes are on one face."""
 _INSIDE = 0.85
 """The same, as a share of the smaller box."""
+_ALIKE = 1.6
+"""That counts only if the larger is under this many times as wide, and so no face behind."""
 _MOSTLY_INSIDE = 0.7
 """The share of a box that must be in the picture for a weak score to count."""
 _LONGEST_GAP_S = 1.5
@@ -41,6 +43,8 @@ class Trail:
     peak: float = 0.0
     belief: float = 0.0
     """What its scores have added up to above a glimpse's."""
+    is_traced: bool = False
+    """It has been followed back from its start, since it proved to be a face."""
 
     @property
     def is_a_face(self) -> bool:
@@ -71,7 +75,7 @@ class Marks:
     def trail_at(self, box: Detection, other_than: Trail | None = None) -> Trail | None:
         for trail, other in self.boxes.items():
             of_union, of_smaller = box.overlap(other)
-            is_alike = max(box.w, other.w) < 1.6 * min(box.w, other.w)
+            is_alike = max(box.w, other.w) < _ALIKE * min(box.w, other.w)
             is_same = of_union >= _SAME_FACE or (of_smaller >= _INSIDE and is_alike)
             if is_same and trail is not other_than:
                 return trail
@@ -101,6 +105,8 @@ class Trails:
         self.recent.append(marks)
         self._last = marks
         self._scan([band for band in self._bands if band.is_due(now) or marks.starts_a_scene])
+        for trail in [each for each in self._heads if each.is_a_face and not each.is_traced]:
+            self._trace_from_its_start(trail)
 
     def end_scene(self) -> None:
         """Scans the last frame, since a face may have come in after the scan before."""
@@ -140,11 +146,19 @@ class Trails:
                 known = marks.boxes.get(trail)
                 if known is None or known.score < min(found.score, THRESHOLD):
                     self._extend(trail, Step(found, marks.time_s), marks)
-                    self._trace_back(trail)
+                    self._trace_back(trail, len(self.recent) - 1, self._heads[trail])
 
-    def _trace_back(self, trail: Trail) -> None:
-        """From the last frame, until the trail meets itself, another, or a cut."""
-        position, step = len(self.recent) - 1, self._heads[trail]
+    def _trace_from_its_start(self, trail: Trail) -> None:
+        """It may have begun too weakly for guesses to be made, or a gap to be bridged."""
+        trail.is_traced = True
+        seen = [at for at, marks in enumerate(self.recent) if trail in marks.boxes]
+        first = next((at for at in seen if self.recent[at].boxes[trail].score), seen[-1])
+        box, later = self.recent[first].boxes[trail], self.recent[seen[-1]].boxes[trail]
+        velocity = complex(box.x - later.x, box.y - later.y) / max(seen[-1] - first, 1)
+        self._trace_back(trail, first, Step(box, self.recent[first].time_s, velocity))
+
+    def _trace_back(self, trail: Trail, position: int, step: Step) -> None:
+        """From that one of the recent frames, until the trail meets itself, another, or a cut."""
         while position and not self.recent[position].starts_a_scene:
             later, marks = self.recent[position], self.recent[position - 1]
             if trail in marks.boxes and marks.boxes[trail].score:
