@@ -155,10 +155,8 @@ class Namer(NamedTuple):
         """The score was calibrated on ordinary faces, so a poorer one must match better."""
         if self.classifier is None:
             return Verdict(UNKNOWN, 0.0, 0.0)
-        verdict, caution = (
-            self.classifier.verdict(embedding),
-            _ORDINARY_QUALITY / max(quality, _POOREST),
-        )
+        verdict = self.classifier.verdict(embedding)
+        caution = _ORDINARY_QUALITY / max(quality, _POOREST)
         return verdict._replace(score=verdict.score**caution) if caution > 1 else verdict
 
     def name(self, verdict: Verdict, leeway: float = 1) -> str:

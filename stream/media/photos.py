@@ -35,6 +35,15 @@ Image.MAX_IMAGE_PIXELS = MOST_PIXELS
 warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
 
 
+def suffix_of(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def is_photo(path: str) -> bool:
+    """By its name alone."""
+    return suffix_of(path) in PHOTO_SUFFIXES
+
+
 def read_grey(source: Photo) -> NDArray[np.uint8]:
     return _read(source, "L")
 
@@ -92,7 +101,7 @@ def _walk(folder: str, suffixes: Collection[str], above: set[str]) -> Iterator[s
             continue
         if entry.is_dir():
             yield from _walk(entry.path, suffixes, above | {real_folder})
-        elif os.path.splitext(name)[1] in suffixes and entry.is_file():
+        elif suffix_of(name) in suffixes and entry.is_file():
             yield entry.path
 
 

@@ -18,9 +18,10 @@ from stream.core.settings import DEFAULTS, Settings
 from stream.faces.finder import load_finder
 from stream.faces.recogniser import Recogniser
 from stream.media.many_photos import map_files
-from stream.media.photos import PHOTO_SUFFIXES, find_files
+from stream.media.photos import find_files, suffix_of
 from stream.media.pictures import Picture
-from stream.media.sources import VIDEO_SUFFIXES, is_live, source_spec
+from stream.media.sources import is_live, source_spec
+from stream.media.suffixes import MEDIA_SUFFIXES, VIDEO_SUFFIXES
 from stream.people.clip_portraits import portrait_from_clip
 from stream.people.flat_folders import is_flat, names_from_files
 from stream.people.folders import files_by_person
@@ -28,8 +29,6 @@ from stream.people.history import History
 from stream.people.portrait_checks import check_portraits
 from stream.people.portraits import Portrait, portrait_in
 from stream.store.gallery import MOST_PEOPLE, Gallery, as_gallery
-
-MEDIA_SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES
 
 log = logging.getLogger(__name__)
 
@@ -150,4 +149,4 @@ def _picture_portrait(picture: Picture, number: int, name: str, settings: Settin
 
 
 def _is_clip(file: str) -> bool:
-    return os.path.splitext(file)[1].lower() in VIDEO_SUFFIXES or is_live(file)
+    return suffix_of(file) in VIDEO_SUFFIXES or is_live(file)

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from stream.core.errors import FacestreamError
 from stream.core.safe_files import refuse_to_replace
-from stream.media.photos import PHOTO_SUFFIXES, find_files
-from stream.media.sources import VIDEO_SUFFIXES, is_live, source_name
+from stream.media.photos import PHOTO_SUFFIXES, find_files, is_photo, suffix_of
+from stream.media.sources import is_live, source_name
+from stream.media.suffixes import MEDIA_SUFFIXES
 from stream.media.writer import WRITTEN_SUFFIXES
 
 
@@ -20,14 +21,14 @@ class Copy(NamedTuple):
 
     @property
     def is_photo(self) -> bool:
-        return _suffix(self.original) in PHOTO_SUFFIXES
+        return is_photo(self.original)
 
 
 def plan_copies(paths: Sequence[str], output: str, overwrite: bool) -> list[Copy]:
     for path in paths:
         if is_live(path) and not os.path.isdir(path):
             raise FacestreamError(f"{source_name(path)}: is not a file; for that, use run --blur")
-    if _suffix(output) in PHOTO_SUFFIXES | VIDEO_SUFFIXES and not os.path.isdir(output):
+    if suffix_of(output) in MEDIA_SUFFIXES and not os.path.isdir(output):
         copies = [_to_file(paths, output)]
     else:
         copies = [copy for path in paths for copy in _to_folder(path, output, len(paths) > 1)]
@@ -54,7 +55,7 @@ def _to_file(paths: Sequence[str], output: str) -> Copy:
         raise FacestreamError(f"{output}: is a file's name; for several files, give a folder")
     copy = Copy(find_files(paths, ())[0], Path(output))
     kind, suffixes = ("photo", PHOTO_SUFFIXES) if copy.is_photo else ("video", WRITTEN_SUFFIXES)
-    if _suffix(output) not in suffixes:
+    if suffix_of(output) not in suffixes:
         endings = ", ".join(sorted(suffixes))
         raise FacestreamError(f"{output}: a {kind}'s name must end in {endings}")
     return copy
@@ -63,17 +64,13 @@ def _to_file(paths: Sequence[str], output: str) -> Copy:
 def _to_folder(path: str, output: str, keeps_its_name: bool) -> list[Copy]:
     if os.path.exists(output) and not os.path.isdir(output):
         raise FacestreamError(f"{output}: is not a folder, nor the name of a video or a photo")
-    place, files = Path(os.path.abspath(path)), find_files([path], PHOTO_SUFFIXES | VIDEO_SUFFIXES)
+    place, files = Path(os.path.abspath(path)), find_files([path], MEDIA_SUFFIXES)
     root = place if place.is_dir() and not keeps_its_name else place.parent
     if place.resolve() in Path(output).resolve().parents:  # Earlier copies are no originals.
         files = [f for f in files if not Path(f).resolve().is_relative_to(Path(output).resolve())]
     copies = []
     for file in files:
         target = Path(output, os.path.relpath(file, root))
-        is_writable = _suffix(file) in PHOTO_SUFFIXES | WRITTEN_SUFFIXES
+        is_writable = suffix_of(file) in PHOTO_SUFFIXES | WRITTEN_SUFFIXES
         copies.append(Copy(file, target if is_writable else Path(f"{target}.mp4")))
     return copies
-
-
-def _suffix(path: str) -> str:
-    return os.path.splitext(path)[1].lower()

@@ -127,10 +127,12 @@ class _Runner:
         return sinks
 
     def _blur(self) -> Policy | None:
+        if not self._job.blur:
+            return None
         from stream.outputs.hiding import Policy
 
         cascade = load_finder(self._settings.cascade, self._settings.aligner).cascade
-        return Policy.of(self._job.blur, cascade) if self._job.blur else None
+        return Policy.of(self._job.blur, cascade)
 
     def _open_stores(self, stack: ExitStack) -> Feeds:
         job, roster = self._job, self._roster

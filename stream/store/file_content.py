@@ -34,6 +34,11 @@ class FileContent(NamedTuple):
             raise FacestreamError(f"Cannot read {path}: {error.strerror}") from error
         return FileContent(size, header.hexdigest()[:32], body.hexdigest()[:32])
 
+    @property
+    def digest(self) -> str:
+        """Visits' ids follow from this, so they are the same in a log and in an index."""
+        return self.header + self.body
+
     def has_grown_into(self, path: str, size: int) -> bool:
         return size > self.size and FileContent.of(path, self.size).body == self.body
 

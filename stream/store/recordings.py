@@ -83,7 +83,7 @@ class Recordings:
 
     def add(self, file: FileState, content: FileContent) -> LoggedRecording:
         insert = "INSERT INTO recordings (seed, path, size, header, body) VALUES (?, ?, ?, ?, ?)"
-        self._database.execute(insert, (content.header + content.body, file.path, *content))
+        self._database.execute(insert, (content.digest, file.path, *content))
         return self.with_content(content)[0]
 
     def add_undigested(self, file: FileState, sample: int, gallery: str | None) -> int:

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stream.answers.find.finding import Found
-from stream.answers.find.indexing import is_photo
 from stream.core.cells import on_one_line
 from stream.core.progress_bar import Report
 from stream.core.results import Visit
 from stream.core.safe_files import StrPath, replace_file, writing
+from stream.media.photos import is_photo
 
 _MARGIN_S = 0.5
 """Before and after a clip, so that it does not start in mid-word."""

@@ -19,8 +19,8 @@ from stream.faces.finder import load_finder
 from stream.faces.in_photos import describe_crops
 from stream.faces.recogniser import Recogniser
 from stream.media.many_photos import map_files
-from stream.media.photos import PHOTO_SUFFIXES, find_files, read_grey
-from stream.media.suffixes import VIDEO_SUFFIXES
+from stream.media.photos import find_files, is_photo, read_grey
+from stream.media.suffixes import MEDIA_SUFFIXES
 from stream.store.file_content import FileContent, stamp_of
 from stream.store.index import Index, IndexedVisit, Reading
 from stream.store.recordings import QUICK, options_text
@@ -56,6 +56,7 @@ class Indexer:
     def update(self, paths: Sequence[str]) -> dict[int, str]:
         """The readings to search, each with its file. Copies of one recording count once."""
         self._options = options_text(self.settings, with_naming=False)
+        self._whole_options = self._options.removesuffix(f", {QUICK}")
         files, changed, gone = self._survey(paths)
         if changed:
             log.info(
@@ -77,7 +78,7 @@ class Indexer:
 
     def _survey(self, paths: Sequence[str]) -> tuple[list[str], list[_File], list[str]]:
         """All the files, those that are new or changed, and those that have gone."""
-        names = find_files(paths, PHOTO_SUFFIXES | VIDEO_SUFFIXES)
+        names = find_files(paths, MEDIA_SUFFIXES)
         with self.index.using(write=False) as index:
             known = {k: v for p in paths for k, v in index.files_under(os.path.abspath(p)).items()}
         changed, places = [], {os.path.abspath(name): name for name in reversed(names)}
@@ -96,11 +97,11 @@ class Indexer:
 
     def _is_enough(self, reading: Reading) -> bool:
         """A whole reading also answers a quick question."""
-        return reading.settings in (self._options, self._options.removesuffix(f", {QUICK}"))
+        return reading.settings in (self._options, self._whole_options)
 
     def _read_photos(self, photos: list[_File]) -> None:
         finder = load_finder(self.settings.cascade, self.settings.aligner)
-        by_name, options = {p.name: p for p in photos}, self._options.removesuffix(f", {QUICK}")
+        by_name = {photo.name: photo for photo in photos}
 
         def read(name: str) -> tuple[_File, list[IndexedVisit]] | str:
             try:
@@ -119,7 +120,7 @@ class Indexer:
             self.failures += [each for each in batch if isinstance(each, str)]
             with self.index.using(write=True) as index:
                 for file, visits in (each for each in batch if not isinstance(each, str)):
-                    self.readings[file.name] = index.add(file.seed, options, visits)
+                    self.readings[file.name] = index.add(file.seed, self._whole_options, visits)
                     index.note_file(file.path, file.stamp, self.readings[file.name])
             done += len(batch)
             self.on_progress(f"{done} of {len(photos)} photos", done / len(photos))
@@ -198,13 +199,8 @@ class Indexer:
                     index.describe_again(reading)
 
 
-def is_photo(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in PHOTO_SUFFIXES
-
-
 def _with_seed(file: _File) -> _File:
-    content = FileContent.of(file.name, file.size)
-    return file._replace(seed=content.header + content.body)
+    return file._replace(seed=FileContent.of(file.name, file.size).digest)
 
 
 def _photo_row(seed: str, number: int) -> LogRow:

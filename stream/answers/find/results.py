@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 
 from stream.answers.find.finding import MOST_PICTURES, Found
-from stream.answers.find.indexing import is_photo
 from stream.core.cells import clock_text
 from stream.core.errors import FacestreamError
 from stream.core.log_rows import Layout, LogRow, layout_of
 from stream.core.results import Visit
 from stream.core.safe_files import StrPath, replace_file, writing
+from stream.media.photos import is_photo
 from stream.store.record import Record
 
 
