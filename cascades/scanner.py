@@ -1,7 +1,10 @@
 """Slides the boosted trees over every position and scale of a picture."""
 
 import math
-import threading
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from queue import LifoQueue
 from typing import NamedTuple
 
 import numba
@@ -27,7 +30,10 @@ _LANES = 32  # wider is no faster: more windows wait for the last one to be drop
 _LANES_OF_FOUR = _LANES // 4
 _MOST_CELLS = 700_000
 """In one strip of a level. Each takes about 40 bytes."""
-_kept = threading.local()
+_workspaces: LifoQueue[tuple[int, int, tuple[np.ndarray, ...]]] = LifoQueue()
+"""One for each core, however many threads scan. Each is made when it is first needed."""
+for _ in range(os.cpu_count() or 1):
+    _workspaces.put((-1, 0, ()))
 _REACH = 0.8
 """How far round a region is scanned, in object sizes, to find what only overlaps it."""
 
@@ -96,13 +102,14 @@ def scan(
     padding, layout = trees.padding, level_layout.py_func
     shapes = (strip[4:] for strips in levels.values() for strip in strips)
     room = max(layout(CELL * rows, CELL * columns, padding)[2] for rows, columns in shapes)
-    shared = padding, *trees, *_buffers(room, len(trees.recipes))
-    return np.concatenate(
-        [
-            _scan_octave(pyramid.octave(halvings), halvings, np.array(its_levels), *shared)
-            for halvings, its_levels in levels.items()
-        ]
-    )
+    with _buffers(room, len(trees.recipes)) as buffers:
+        shared = padding, *trees, *buffers
+        return np.concatenate(
+            [
+                _scan_octave(pyramid.octave(halvings), halvings, np.array(its_levels), *shared)
+                for halvings, its_levels in levels.items()
+            ]
+        )
 
 
 def _strips(
@@ -125,13 +132,16 @@ def _strips(
     return [(left, y, width, tall, max(round(tall / cell), 1), columns) for y, tall in spans]
 
 
-def _buffers(room: int, planes: int) -> tuple[np.ndarray, ...]:
-    """Kept between a thread's scans, since fresh memory costs a page fault every 4 kB."""
-    kept_room, kept_planes, buffers = getattr(_kept, "buffers", (-1, 0, ()))
-    if room > kept_room or planes > kept_planes:
-        buffers = workspace(room, planes)
-        _kept.buffers = room, planes, buffers
-    return buffers
+@contextmanager
+def _buffers(room: int, planes: int) -> Iterator[tuple[np.ndarray, ...]]:
+    """Kept between scans, since fresh memory costs a page fault every 4 kB."""
+    kept = _workspaces.get()
+    try:
+        if room > kept[0] or planes > kept[1]:
+            kept = room, planes, workspace(room, planes)
+        yield kept[2]
+    finally:
+        _workspaces.put(kept)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Real servers on loopback for the tests: an RTSP server, a camera that feeds it, a display."""
+"""Real servers on loopback for the tests: an RTSP server, its camera, a broker, a display."""
 
 from __future__ import annotations
 
@@ -11,13 +11,15 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from itertools import cycle
 from pathlib import Path
 
 import av
 import numpy as np
 import pytest
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
 from PIL import ImageGrab
 
 USER, PASSWORD = "door", "s3cret-Pa55"
@@ -33,7 +35,7 @@ def lacking(what: str) -> None:
 
 
 def tool(name: str) -> str:
-    return shutil.which(name, path=_TOOLS) or shutil.which(name) or lacking(name)
+    return shutil.which(name, path=f"{_TOOLS}:/usr/sbin") or shutil.which(name) or lacking(name)
 
 
 def wait_until(condition: Callable[[], object]) -> object:
@@ -47,6 +49,79 @@ def wait_until(condition: Callable[[], object]) -> object:
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def stalled(process: subprocess.Popen) -> Iterator[None]:
+    """Its connections stay open, and nothing comes through them."""
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
+class Mosquitto:
+    """It keeps nothing over a restart."""
+
+    def __init__(self, folder: Path) -> None:
+        self.port, self._settings = free_port(), folder / "mosquitto.conf"
+        self._settings.write_text(f"listener {self.port} 127.0.0.1\nallow_anonymous true\n")
+        self.url = f"mqtt://{USER}:{PASSWORD}@127.0.0.1:{self.port}"
+        self.process: subprocess.Popen | None = None
+
+    def start(self) -> None:
+        command = [tool("mosquitto"), "-c", self._settings]
+        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        wait_until(lambda: is_listening(self.port))
+
+    def kill(self) -> None:
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def __enter__(self) -> Mosquitto:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.kill()
+
+
+class Subscriber:
+    """Hears everything on a broker. Each message is a time, a topic and a payload."""
+
+    def __init__(self, port: int) -> None:
+        self.messages: list[tuple[float, str, bytes]] = []
+        self.client, subscribed = Client(CallbackAPIVersion.VERSION2), threading.Event()
+        self.client.on_connect = lambda client, *_: client.subscribe("#")
+        self.client.on_subscribe = lambda *_: subscribed.set()
+        self.client.on_message = lambda _, __, message: self.messages.append(
+            (time.monotonic(), message.topic, message.payload)
+        )
+        self.client.reconnect_delay_set(1, 1)
+        self.client.connect("127.0.0.1", port)
+        self.client.loop_start()
+        assert subscribed.wait(_PATIENCE_S)
+
+    @property
+    def latest(self) -> dict[str, bytes]:
+        """Without the topics that have been cleared."""
+        last = {topic: payload for _, topic, payload in list(self.messages)}
+        return {topic: payload for topic, payload in last.items() if payload}
+
+    def json(self, topic: str) -> list[dict]:
+        return [json.loads(text) for _, its, text in list(self.messages) if its == topic and text]
+
+    def __enter__(self) -> Subscriber:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.client.disconnect()
 
 
 class RtspServer:
@@ -88,14 +163,8 @@ class RtspServer:
     def kill(self) -> None:
         self._running.close()
 
-    @contextmanager
-    def stalled(self) -> Iterator[None]:
-        """Connections stay open, and nothing comes through them."""
-        self._process.send_signal(signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            self._process.send_signal(signal.SIGCONT)
+    def stalled(self) -> AbstractContextManager[None]:
+        return stalled(self._process)
 
     def __enter__(self) -> RtspServer:
         return self
@@ -105,8 +174,7 @@ class RtspServer:
 
     def _is_listening(self) -> bool:
         assert self._process.poll() is None, "mediamtx did not start"
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self._port)) == 0
+        return is_listening(self._port)
 
     def _publish(
         self, pictures: Sequence[np.ndarray], killed: threading.Event, published: threading.Event

@@ -141,7 +141,7 @@ def test_the_bar_rises_with_the_crowd_and_with_a_camera_that_makes_people_alike(
         row = LogRow("", "", "", "", 0, 0, 1, 0, "")
         with Index("i.db", model).using(write=True) as index:
             reading = index.add("a", "", [IndexedVisit(row, face, crop) for face in faces])
-            hits = search(index, [reading.id], Query("", who), model.calibration, 0.01)
+            hits = search(index.embeddings([reading.id]), Query("", who), model.calibration, 0.01)
         return [hit.number for hit in hits.sure], 1 in [hit.number for hit in hits.possible]
 
     assert sure_among(50) == ([0, 1], False)

@@ -21,17 +21,25 @@ def check_page(output: StrPath) -> None:
 
 def write_page(template: str, output: StrPath, shows_faces: bool, **values: object) -> None:
     """A page that shows faces is private."""
+    page = (
+        templates(__package__)
+        .get_template(template)
+        .render(nonce=secrets.token_urlsafe(), **values)
+    )
+    with writing(output):
+        replace_file(output, page.encode(errors="backslashreplace"), private=shows_faces)
+
+
+def templates(package: str, folder: str = ".") -> Environment:
     environment = Environment(
-        loader=PackageLoader(__package__, "."),
+        loader=PackageLoader(package, folder),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters["count"] = _count
-    page = environment.get_template(template).render(nonce=secrets.token_urlsafe(), **values)
-    with writing(output):
-        replace_file(output, page.encode(errors="backslashreplace"), private=shows_faces)
+    return environment
 
 
 def _count(number: int, singular: str, plural: str = "") -> str:

@@ -15,6 +15,7 @@ from stream.cli import (
     redact,
     report,
     run,
+    serve,
     strangers,
     train,
 )
@@ -31,6 +32,7 @@ for command in (
     demo.demo,
     people.enrol,
     run.run,
+    serve.serve,
     find.find,
     attendance.attendance,
     correct.correct,

@@ -29,6 +29,22 @@ Workers = Annotated[
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Read a folder on this Dask cluster.")
 ]
+Mqtt = Annotated[
+    str | None,
+    Option(metavar="URL", envvar="FACESTREAM_MQTT", help="Tell Home Assistant, by this broker."),
+]
+Webhooks = Annotated[
+    list[str] | None, Option("--webhook", metavar="URL", help="Post each event here.")
+]
+Host = Annotated[
+    str | None, Option("--host", metavar="HOST", help="Listen here; 0.0.0.0 for the whole network.")
+]
+Port = Annotated[
+    int | None, Option("--port", min=0, max=65535, metavar="PORT", help="8765 by default.")
+]
+KeepDays = Annotated[
+    float | None, Option(min=0, metavar="N", help="How long to keep faces; 30 until it is given.")
+]
 MinSize = Annotated[int, Option(metavar="PX", help="The smallest face to look for; 16 or more.")]
 FalseAccept = Annotated[
     float, Option(metavar="RATE", help="The chance that a stranger gets anyone's name.")

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
-import re
 import sys
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -14,31 +12,10 @@ from typer import Argument, Option
 from stream.cli import options
 from stream.core.settings import FALSE_ACCEPT, MIN_SIZE, SCAN_INTERVAL_S, Settings
 
-if TYPE_CHECKING:
-    from stream.running import Camera
-
 
 class Blur(StrEnum):
     unknown = "unknown"
     all = "all"
-
-
-def _camera_size(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if not (size := re.fullmatch(r"\s*([1-9]\d*)\s*[xX×]\s*([1-9]\d*)\s*", text)):
-        raise typer.BadParameter(f"{text!r} is not like 1280x720", param_hint="--size")
-    return int(size[1]), int(size[2])
-
-
-def _named_camera(source: str) -> str | Camera:
-    from stream.media.sources import is_live
-    from stream.running import Camera
-
-    named = re.fullmatch(r"([\w .-]+)=(.+)", source, re.DOTALL)
-    if named and is_live(named[2]) and not os.path.exists(source):
-        return Camera(named[2], named[1])
-    return source
 
 
 def run(
@@ -64,10 +41,9 @@ def run(
     sightings: Annotated[
         str | None, Option(metavar="DIR", help="Keep a face of each visit, and number strangers.")
     ] = None,
-    keep_days: Annotated[
-        float | None,
-        Option(min=0, metavar="N", help="How long to keep them; 30 until it is given."),
-    ] = None,
+    keep_days: options.KeepDays = None,
+    mqtt: options.Mqtt = None,
+    webhook: options.Webhooks = None,
     size: Annotated[str | None, Option(metavar="WxH", help="Ask a camera for this size.")] = None,
     rate: Annotated[
         float | None, Option(min=0.01, metavar="FPS", help="Ask a camera for this rate.")
@@ -83,12 +59,12 @@ def run(
 ) -> None:
     """Name the people in front of cameras or in recordings, and log their visits."""
     settings = Settings(min_size, false_accept, scan_interval, cascade, aligner, quick)
-    camera_size = _camera_size(size)
     from stream.running import Job, run_job
+    from stream.running.job import named_camera, size_from
     from stream.store.gallery import Gallery
 
     job = Job(
-        [_named_camera(source) for source in sources],
+        [named_camera(source) for source in sources],
         log=log,
         frames=frames,
         output=output,
@@ -99,12 +75,14 @@ def run(
         json=json,
         sightings=sightings,
         keep_days=keep_days,
-        size=camera_size,
+        size=size_from(size, "--size") if size else None,
         rate=rate,
         wait=wait,
         redo=redo,
         workers=workers,
         cluster=cluster,
+        mqtt=mqtt,
+        webhooks=webhook or (),
     )
     summary = run_job(job, Gallery(gallery, recogniser), settings)
     typer.echo(f"{summary} The log is {log}", err=True)

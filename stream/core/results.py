@@ -95,6 +95,10 @@ class Likeness(NamedTuple):
     wide_crops: Sequence[WideCrop | None] = ()
     """One for each crop, where they were asked for."""
 
+    @property
+    def wide_crop(self) -> WideCrop | None:
+        return next(iter(self.wide_crops), None)
+
 
 class Span(NamedTuple):
     """Where a visit was seen: the faces with one of these track numbers, between these times."""

@@ -22,6 +22,10 @@ class WideCrop(NamedTuple):
     """(5, 2) float32, in its own pixels."""
 
     @staticmethod
+    def stored(jpeg: bytes, points: bytes) -> WideCrop:
+        return WideCrop(jpeg, np.frombuffer(points, np.float32).reshape(5, 2))
+
+    @staticmethod
     def cut(colour: np.ndarray, points: np.ndarray) -> WideCrop:
         """From a BGR picture and the five points of a face in it."""
         centre, right, down = crop_poses(points[None])[0].reshape(3, 2)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 CAMERA_PREFIX = "camera:"
 PATTERN_PREFIX = "lavfi:"
+REPLAY_PREFIX = "replay:"
 
 _URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 # A password may hold any character, so it runs to the last @, unless that @ lies in a query.
@@ -26,6 +27,7 @@ class Kind(Enum):
     NETWORK = auto()
     PIPE = auto()
     PATTERN = auto()
+    REPLAY = auto()
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Address:
     spec: str = field(repr=False)
     size: tuple[int, int] | None = None
     rate: float | None = None
+    title: str | None = None
+    """What the user calls it."""
     kind: Kind = field(init=False)
 
     def __post_init__(self) -> None:
@@ -42,6 +46,8 @@ class Address:
 
     @property
     def name(self) -> str:
+        if self.title:
+            return self.title
         if "://" not in self.spec:
             return self.spec
         return _SECRET_VALUE.sub(r"\1", _PASSWORD.sub(r"\1@", self.spec))
@@ -56,4 +62,6 @@ def _kind_of(spec: str) -> Kind:
         return Kind.FILE
     if spec.isdecimal() or spec.startswith((CAMERA_PREFIX, "/dev/video", "/dev/v4l/")):
         return Kind.CAMERA
+    if spec.startswith(REPLAY_PREFIX):
+        return Kind.REPLAY
     return Kind.PATTERN if spec.startswith(PATTERN_PREFIX) else Kind.FILE

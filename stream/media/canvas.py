@@ -9,6 +9,7 @@ import numpy as np
 from av import VideoFrame
 from av.video.reformatter import ColorRange, Colorspace
 
+from stream.media.conversion import converted
 from stream.media.geometry import Geometry, Pixels, plane_pixels
 
 COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
@@ -38,7 +39,7 @@ class Canvas:
 
     def colour(self) -> Pixels:
         """A BGR copy."""
-        bgr = self.picture.to_ndarray(format="bgr24", threads=1)
+        bgr = converted(self.picture, format="bgr24").to_ndarray()
         return cast(Pixels, np.ascontiguousarray(bgr[: self.height, : self.width]))
 
     def fitted(self, width: int, height: int) -> VideoFrame:
@@ -65,13 +66,14 @@ def _as_yuv420(stored: VideoFrame, size: tuple[int, int]) -> VideoFrame:
     ):
         return stored
     has_matrix = stored.format.name.startswith(("yuv", "nv"))
-    return stored.reformat(
-        *size,
-        "yuv420p",
+    return converted(
+        stored,
+        width=size[0],
+        height=size[1],
+        format="yuv420p",
         src_color_range=stored.color_range,
         dst_color_range=ColorRange.MPEG,
         dst_colorspace=None if has_matrix else Colorspace.ITU601,
-        threads=1,
     )
 
 

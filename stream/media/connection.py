@@ -11,7 +11,7 @@ from av.container import InputContainer
 
 from stream.core.errors import FacestreamError
 from stream.media import cameras
-from stream.media.address import PATTERN_PREFIX, Address, Kind
+from stream.media.address import PATTERN_PREFIX, REPLAY_PREFIX, Address, Kind
 
 TIMED_OUT = "timed out"
 
@@ -71,6 +71,10 @@ def _open_file(address: Address) -> InputContainer:
     return _open(f"file:{address.spec}", {"protocol_whitelist": "file", "pattern_type": "none"})
 
 
+def _open_replay(address: Address) -> InputContainer:
+    return _open_file(Address(address.spec.removeprefix(REPLAY_PREFIX), title=address.name))
+
+
 def _open_pipe(address: Address) -> InputContainer:
     url = "pipe:0" if address.spec == "-" else f"file:{address.spec}"
     return _open(url, {"protocol_whitelist": "file,pipe", **_BRIEF_PROBE})
@@ -104,6 +108,7 @@ def _open_camera(address: Address) -> InputContainer:
 
 _OPENERS = {
     Kind.FILE: _open_file,
+    Kind.REPLAY: _open_replay,
     Kind.PIPE: _open_pipe,
     Kind.PATTERN: _open_pattern,
     Kind.NETWORK: _open_network,

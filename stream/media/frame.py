@@ -9,6 +9,7 @@ import numpy as np
 from av import VideoFrame
 
 from stream.media.canvas import Canvas
+from stream.media.conversion import converted
 from stream.media.geometry import Geometry, Pixels
 
 
@@ -63,9 +64,9 @@ class DecodedFrame:
     def colour(self) -> Pixels:
         """A BGR copy."""
         width, height = self._geometry.stretched
-        bgr = self._stored.to_ndarray(width=width, height=height, format="bgr24", threads=1)
+        bgr = converted(self._stored, width=width, height=height, format="bgr24").to_ndarray()
         return np.array(self._geometry.upright(cast(Pixels, bgr)), order="C")
 
-    def canvas(self) -> Canvas:
+    def canvas(self, scale: float = 1) -> Canvas:
         """A copy to draw on."""
-        return Canvas(self._stored, self._geometry)
+        return Canvas(self._stored, self._geometry if scale == 1 else self._geometry.scaled(scale))

@@ -10,6 +10,8 @@ import numpy as np
 from av import VideoFrame
 from numpy.typing import NDArray
 
+from stream.media.conversion import converted
+
 Pixels = NDArray[np.uint8]
 
 _FORMATS_WITH_LUMA_PLANE = frozenset(
@@ -44,10 +46,16 @@ class Geometry(NamedTuple):
             return cls(height, width, (width, height), True, c < 0, b < 0)
         return cls(width, height, (width, height), False, a < 0, d < 0)
 
+    def scaled(self, factor: float) -> Geometry:
+        """Of the same picture at another size."""
+        width, height = (max(2, 2 * round(side * factor / 2)) for side in self.stretched)
+        upright = (height, width) if self.transposed else (width, height)
+        return self._replace(width=upright[0], height=upright[1], stretched=(width, height))
+
     def grey(self, stored: VideoFrame) -> Pixels:
         """The brightness as a person sees it. It is usually the picture's own plane."""
         if stored.format.name not in _FORMATS_WITH_LUMA_PLANE:
-            stored = stored.reformat(format="gray", threads=1)
+            stored = converted(stored, format="gray")
         luma = plane_pixels(stored, 0)
         if luma.shape[::-1] != self.stretched:
             luma = cv2.resize(luma, self.stretched)

@@ -16,6 +16,7 @@ from stream.media.address import Address, Kind
 from stream.media.connection import TIMED_OUT, connect
 from stream.media.decoder import Decoder, Threading
 from stream.media.frame import DecodedFrame
+from stream.media.replay import replayed
 from stream.media.source import Source
 from stream.media.timeline import SMALLEST_STEP_S
 
@@ -42,7 +43,7 @@ class LiveSource(Source):
         self.frame_rate = decoder.frame_rate
         self._changed = threading.Condition()
         self._newest: DecodedFrame | None = None
-        self._stopped = self._ended = self._is_down = False
+        self._stopped = self._ended = False
         self._failure: Exception | None = None
         self._count = 0
         self._began: float | None = None
@@ -107,7 +108,7 @@ class LiveSource(Source):
                 retry_s, reported = FIRST_RETRY_S, None
             if problem != reported:
                 logger.warning("%s; reconnecting", problem)
-            decoder, reported, self._is_down = None, problem, True
+            decoder, reported, self.problem = None, problem, problem
             with self._changed:
                 if self._changed.wait_for(lambda: self._stopped, retry_s):
                     return
@@ -121,7 +122,10 @@ class LiveSource(Source):
         timeout_s = decoder.container.read_timeout or math.inf
         deadline = math.inf
         offset_s = None
-        for picture, geometry, stream_s in decoder:
+        is_replay = self.address.kind is Kind.REPLAY
+        for picture, geometry, stream_s in (
+            replayed(decoder, self.address) if is_replay else decoder
+        ):
             arrived = time.perf_counter()
             if arrived > deadline:
                 # On a time-out FFmpeg hands over the frame it was holding, which is stale by now.
@@ -137,8 +141,8 @@ class LiveSource(Source):
             if not runs_ahead:
                 offset_s = min(offset_s, elapsed_s + _MOST_DRIFT_S - stream_s)
             self._last_s = max(stream_s + offset_s, self._last_s + SMALLEST_STEP_S)
-            if self._is_down:
-                self._is_down = False
+            if self.problem:
+                self.problem = None
                 logger.warning("%s: connected again", self.name)
             frame = DecodedFrame(picture, geometry, self._count, self._last_s, arrived, time.time())
             self._count += 1

@@ -53,6 +53,15 @@ def read_colour(source: Photo) -> NDArray[np.uint8]:
     return _read(source, "RGB")
 
 
+def pixels_in(source: Photo) -> int:
+    """From its header alone; 0 if that cannot be read, which reading it will explain."""
+    try:
+        with _open(source) as photo:
+            return photo.width * photo.height
+    except Exception:
+        return 0
+
+
 def colour_profile(path: str) -> bytes | None:
     """The ICC profile that goes with `read_colour`'s pixels, if the photo has one."""
     with _open(path) as photo:

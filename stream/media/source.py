@@ -18,6 +18,8 @@ class Source(ABC):
     duration_s: float | None = None
     is_finished = False
     """Whether a recording has been read to its end."""
+    problem: str | None = None
+    """Why a live source gives no frames just now."""
     dropped = 0
     """Frames that a newer one replaced before they were taken."""
 

@@ -26,6 +26,7 @@ def open_source(
     *,
     size: tuple[int, int] | None = None,
     rate: float | None = None,
+    title: str | None = None,
     threaded: bool = True,
     quiet: bool = False,
     stopper: Stopper | None = None,
@@ -33,11 +34,12 @@ def open_source(
 ) -> Source:
     """Open a source, or raise FacestreamError.
 
-    `size` and `rate` are asked of a camera. Without `threaded`, decoding keeps to one core.
+    `size` and `rate` are asked of a camera. Messages call it `title`, if that is given.
+    Without `threaded`, decoding keeps to one core.
     A `quiet` recording does not report its damage, as befits a second reading.
     With a `chooser`, a recording gives only the frames of the stretches that it wants.
     """
-    address = Address(spec, size, rate)
+    address = Address(spec, size, rate, title)
     if address.kind is Kind.FILE:
         return RecordedSource(address, connect(address), threaded, quiet, chooser)
     container = _connect_interruptibly(address, stopper)

@@ -43,10 +43,11 @@ class LiveConsole(Sink):
     def __str__(self) -> str:
         return "the live view"
 
-    def wants(self, step: Step) -> bool:
+    def part_of(self, step: Step) -> Step | None:
         """It is drawn only a few times a second, so most frames can pass it by."""
         shown = [face.name for face in self._in_view.get(step.result.source, ())]
-        return bool(step.result.events) or shown != [face.name for face in step.result.faces]
+        is_news = step.result.events or shown != [face.name for face in step.result.faces]
+        return step._replace(result=step.result._replace(frame=None)) if is_news else None
 
     def open(self) -> None:
         console = Console(stderr=True)

@@ -44,8 +44,9 @@ class FramesTable(Sink):
             self._table.keep_only(lambda line: _source_cell(line) in cells)
         self._resources.enter_context(self._table)
 
-    def wants(self, step: Step) -> bool:
-        return step.is_last or any(frame.faces for frame in step.settled)
+    def part_of(self, step: Step) -> Step | None:
+        is_wanted = step.is_last or any(frame.faces for frame in step.settled)
+        return step._replace(result=step.result._replace(frame=None)) if is_wanted else None
 
     def write(self, step: Step) -> None:
         for number, time_s, faces in step.settled:

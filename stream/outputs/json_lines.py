@@ -7,29 +7,24 @@ from contextlib import suppress
 
 from stream.core.results import Event
 from stream.core.safe_files import writing
-from stream.outputs.sink import Sink, Step
+from stream.outputs.sink import EventSink, Step
 
 _STANDARD_OUTPUT = 1
 
 
-class JsonLines(Sink):
-    backlog = 100_000
-    holds_recordings_up = False
-
+class JsonLines(EventSink):
     def __str__(self) -> str:
         return "--json"
-
-    def wants(self, step: Step) -> bool:
-        return bool(step.result.events)
 
     def write(self, step: Step) -> None:
         """A reader that has gone away, as `head` does, is no error."""
         with writing("standard output"), suppress(BrokenPipeError):
             for event in step.result.events:
-                _print(_line(event))
+                _print(event_json(event) + "\n")
 
 
-def _line(event: Event) -> str:
+def event_json(event: Event) -> str:
+    """An event as every output spells it."""
     visit = event.visit
     record = {
         "event": event.kind,
@@ -43,7 +38,7 @@ def _line(event: Event) -> str:
         "frames": visit.frames,
         "score": round(visit.score, 4),
     }
-    return json.dumps(record) + "\n"
+    return json.dumps(record)
 
 
 def _print(line: str) -> None:

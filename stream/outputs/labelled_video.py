@@ -35,8 +35,8 @@ class LabelledVideo(Sink):
     def __str__(self) -> str:
         return self._path
 
-    def wants(self, step: Step) -> bool:
-        return bool(step.settled) or step.is_last
+    def part_of(self, step: Step) -> Step | None:
+        return step if step.settled or step.is_last else None
 
     def write(self, step: Step) -> None:
         assert step.source

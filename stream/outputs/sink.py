@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from stream.core.results import Event, FrameResult
 
 if TYPE_CHECKING:
-    from stream.core.results import FrameResult
     from stream.media.source import Source
     from stream.tracking.hindsight import SettledFrame
+
+
+class CameraState(NamedTuple):
+    state: Literal["connecting", "up", "down", "ended"]
+    problem: str = ""
 
 
 class Step(NamedTuple):
@@ -19,6 +25,8 @@ class Step(NamedTuple):
     """Frames whose names are final: a live source's at once, a recording's once its visits end."""
     is_last: bool = False
     """Of this source."""
+    state: CameraState | None = None
+    """Given when a camera's has changed, in a step that holds nothing else."""
 
     @property
     def is_live(self) -> bool:
@@ -39,15 +47,37 @@ class Sink:
     """False for one that shows only the present, and may miss steps without a word."""
     wants_settled_frames = False
     wants_wide_crops = False
+    tick_s: float | None = None
+    """If given, `tick` is called about this often, between writes."""
 
     def open(self) -> None:
         pass
 
-    def wants(self, step: Step) -> bool:
-        return True
+    def part_of(self, step: Step) -> Step | None:
+        """What it needs of a step, if anything. That is kept until it has been written."""
+        return None if step.state else step
 
     def write(self, step: Step) -> None:
         raise NotImplementedError
 
+    def tick(self) -> None:
+        pass
+
     def close(self) -> None:
         pass
+
+
+class EventSink(Sink):
+    """One that hears of visits and cameras, and keeps no frame alive however far behind it is."""
+
+    backlog = 100_000
+    holds_recordings_up = False
+
+    def part_of(self, step: Step) -> Step | None:
+        if not (step.result.events or step.state):
+            return None
+        events = [
+            event if self.wants_wide_crops else Event(event.kind, event.visit)
+            for event in step.result.events
+        ]
+        return step._replace(result=FrameResult(step.result.source, None, [], events), settled=())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,13 +13,13 @@ import numpy as np
 
 from stream.core.errors import FacestreamError, check_type
 from stream.core.names import checked_name
-from stream.core.results import UNKNOWN
+from stream.core.results import UNKNOWN, is_stranger
 from stream.core.safe_files import StrPath
+from stream.core.settings import NEAR_MISS
 from stream.people.history import History
-from stream.store.directory import Directory
+from stream.store.additions import Addition
 from stream.store.gallery import Gallery, as_gallery
 from stream.store.record import Entry
-from stream.store.sightings import SightingsFolder
 from stream.store.visit_log import VisitLog
 
 logger = logging.getLogger(__name__)
@@ -40,27 +41,95 @@ def correct(
     sightings: StrPath | None = None,
 ) -> list[Correction]:
     """Says who these visits were: `name`, or with None nobody who is enrolled."""
-    gallery = as_gallery(gallery)
-    history, directory = History(gallery, [log], sightings), gallery.directory()
-    entries = _entries(log, visits)
-    name = UNKNOWN if name is None else directory.present_name(checked_name(name), "")
-    stores = history.stores_of(log)
-    crops = {
-        entry.row.mark: crop
-        for entry in entries
-        for store in stores
-        if (crop := store.crop(entry.row.visit)) is not None
-    }
-    is_new = name != UNKNOWN and not directory.id_of(name)
-    if is_new and not crops:
-        logger.warning("nobody named %s is enrolled, and no face was kept to enrol them from", name)
-    taught = _teach(gallery, directory, entries, crops, name)
-    for store in stores:
-        _rename_sightings(store, entries, name, gallery.directory())
-    history.say({entry.row.mark: name for entry in entries})
-    if is_new and crops:
-        history.score_again([name])
-    return [Correction(e.row.mark, e.row.name, name, e.row.mark in taught) for e in entries]
+    return Correcting(visits, name, log, as_gallery(gallery), sightings).corrections
+
+
+class Correcting:
+    """Making one carries a correction out. It remembers enough to undo that."""
+
+    def __init__(
+        self,
+        visits: Sequence[str],
+        name: str | None,
+        log: StrPath,
+        gallery: Gallery,
+        sightings: StrPath | None = None,
+    ) -> None:
+        self._log, self._gallery, self._directory = log, gallery, gallery.directory()
+        self._history = History(gallery, [log], sightings)
+        entries = _entries(log, visits)
+        self.name = (
+            self._directory.present_name(checked_name(name), "") if name is not None else UNKNOWN
+        )
+        self._stores = {store: store.last_serial() for store in self._history.stores_of(log)}
+        self._addition: Addition | None = None
+        taught = self._teach(entries)
+        names = {entry.row.mark: self._name_for(entry) for entry in entries}
+        self._rename_sightings({entry.row.visit: entry for entry in entries})
+        self._history.say(names)
+        if self.name != UNKNOWN and taught:
+            self._history.score_again([self.name])
+        self.corrections = [
+            Correction(each.row.mark, each.row.name, names[each.row.mark], each.row.mark in taught)
+            for each in entries
+        ]
+
+    def undo(self) -> None:
+        if self._addition:
+            self._gallery.take_back(self._addition)
+        self._history.take_back()
+        if self._addition and self.name != UNKNOWN:
+            for store, serial in self._stores.items():
+                self._history.unname_since(self._log, store, serial, self.name)
+
+    def _name_for(self, entry: Entry) -> str:
+        """A stranger who is confirmed as one keeps their number."""
+        is_confirmed = self.name == UNKNOWN and is_stranger(entry.row.name)
+        return entry.row.name if is_confirmed else self.name
+
+    def _mistaken_for(self, entry: Entry) -> str | None:
+        """The enrolled person whose name it wrongly has or, if it is nobody, nearly got."""
+        directory = self._directory
+        person = directory.present_id(entry.row.name, entry.person)
+        if not person and self.name == UNKNOWN and entry.row.score >= NEAR_MISS:
+            person = directory.present_id("", entry.guess)
+        wrong = directory.names.get(person)
+        return None if wrong == self.name else wrong
+
+    def _teach(self, entries: list[Entry]) -> set[str]:
+        """Each kept face becomes the named person's, and not the one's that it was taken for."""
+        own, wide, refused, taught = [], [], defaultdict(list), set()
+        for entry, store in product(entries, self._stores):
+            if entry.row.mark in taught or (crop := store.crop(entry.row.visit)) is None:
+                continue
+            if self.name != UNKNOWN:
+                own.append(crop)
+                wide.append(store.wide_crop(entry.row.visit))
+                taught.add(entry.row.mark)
+            if wrong := self._mistaken_for(entry):
+                refused[wrong].append(crop)
+                taught.add(entry.row.mark)
+        if taught:
+            refusals = {wrong: np.array(theirs) for wrong, theirs in refused.items()}
+            faces = {self.name: np.array(own)}
+            self._addition = self._gallery.add(faces, refusals, {self.name: wide})
+        elif self.name != UNKNOWN and not self._directory.id_of(self.name):
+            logger.warning(
+                "nobody named %s is enrolled, and no face was kept to enrol them from", self.name
+            )
+        return taught
+
+    def _rename_sightings(self, entries: dict[str, Entry]) -> None:
+        person = self._gallery.directory().id_of(self.name)
+        for store in self._stores:
+            renamed = []
+            for each in store.of_visits(entries):
+                entry = entries[each.visit]
+                not_name = self._mistaken_for(entry) if self.name == UNKNOWN else None
+                renamed.append(
+                    each._replace(name=self._name_for(entry), person=person, not_name=not_name)
+                )
+            self._history.rename_sightings(store, renamed)
 
 
 def rename(
@@ -93,34 +162,3 @@ def _entries(log: StrPath, visits: Sequence[str]) -> list[Entry]:
     if missing := [visit for visit in wanted if visit not in known]:
         raise FacestreamError(f"{log}: has no visit {missing[0]}; the ids are in its last column")
     return entries
-
-
-def _teach(
-    gallery: Gallery,
-    directory: Directory,
-    entries: list[Entry],
-    crops: dict[str, np.ndarray],
-    name: str,
-) -> set[str]:
-    """Each kept face becomes the named person's, and not the one's that it was taken for."""
-    refused, taught = defaultdict(list), set(crops) if name != UNKNOWN else set()
-    for entry in entries:
-        wrong = directory.names.get(directory.present_id(entry.row.name, entry.person))
-        if entry.row.mark in crops and wrong not in (None, name):
-            refused[str(wrong)].append(crops[entry.row.mark])
-            taught.add(entry.row.mark)
-    if taught:
-        own = {name: np.array(list(crops.values()))} if name != UNKNOWN else {}
-        gallery.add(own, {wrong: np.array(theirs) for wrong, theirs in refused.items()})
-    return taught
-
-
-def _rename_sightings(
-    store: SightingsFolder, entries: list[Entry], name: str, directory: Directory
-) -> None:
-    visits = {entry.row.visit for entry in entries}
-    theirs = [each for each in store.sightings() if each.visit in visits and each.name != name]
-    with store.changing() as change:
-        for each in theirs:
-            not_name = each.name if name == UNKNOWN else None
-            change.rename(each._replace(name=name, person=directory.id_of(name), not_name=not_name))

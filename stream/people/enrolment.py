@@ -71,6 +71,10 @@ def enrol(
     check_portraits(portraits, gallery, named_by_folder=name is None and not flat)
     for missed in missed_people:
         log.warning("%s was not enrolled: nothing of theirs was usable", missed)
+    return add_portraits(portraits, gallery, history)
+
+
+def add_portraits(portraits: list[Portrait], gallery: Gallery, history: History) -> dict[str, int]:
     by_name = defaultdict(list)
     for portrait in portraits:
         by_name[checked_name(portrait.name)].append(portrait)

@@ -90,11 +90,8 @@ def _stranger_key(sighting: Sighting) -> str:
 
 def _forget_in_log(path: str, person: _Person, visits: set[str]) -> list[Entry]:
     with VisitLog(path) as log, log.changing() as record, writing(path):
-        theirs = [
-            entry
-            for entry in record.entries(*State)
-            if person.is_called(entry.row.name, entry.person) or entry.row.visit in visits
-        ]
+        names = [pair for pair in record.names() if person.is_called(*pair)]
+        theirs = record.every_trace(names, visits)
         current = [entry for entry in theirs if entry.state not in (State.OUTDATED, State.GONE)]
         marks = marks_of([entry for entry in theirs if entry.state != State.GONE])
         log.file.replace(lambda row: row.mark in marks, [])

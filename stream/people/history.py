@@ -53,6 +53,8 @@ class History:
             is_known = any(os.path.samefile(path, each.path) for each in known)
             folder = sightings or ("" if is_known else Path(path).parent / "sightings")
             known.append(KnownLog(os.path.realpath(path), os.fspath(folder), FALSE_ACCEPT))
+        self._earlier_entries: dict[str, dict[str, Entry]] = defaultdict(dict)
+        self._earlier_sightings: dict[Path, dict[str, Sighting]] = defaultdict(dict)
         self._asked_for = {os.path.normcase(os.path.realpath(path)) for path in logs}
         self._logs: dict[str, list[KnownLog]] = defaultdict(list)
         for each in known:
@@ -84,11 +86,48 @@ class History:
         directory = self._gallery.directory()
         for path in self._logs:
             with self._forgiving(path), _changing(path, "corrected") as (record, changed):
-                for entry in record.with_ids(names):
+                for entry in self._remembered(path, record.with_ids(names)):
                     name = names[entry.row.mark]
                     said = renamed(entry, name, directory.id_of(name))._replace(is_said=True)
                     record.change(entry, said)
                     changed.append(entry)
+
+    def rename_sightings(self, store: SightingsFolder, sightings: Sequence[Sighting]) -> None:
+        for each in store.of_visits(sighting.visit for sighting in sightings):
+            self._earlier_sightings[store.folder].setdefault(each.visit, each)
+        with store.changing() as change:
+            for each in sightings:
+                change.rename(each)
+
+    def take_back(self) -> None:
+        """Gives back their names and scores to all that `say` and `score_again` have changed."""
+        for path, earlier in self._earlier_entries.items():
+            with self._forgiving(path), _changing(path, "took back") as (record, changed):
+                for entry in record.with_ids(earlier):
+                    was = earlier[entry.row.mark]
+                    row = entry.row._replace(name=was.row.name, score=was.row.score)
+                    as_it_was = entry._replace(row=row, person=was.person, guess=was.guess)
+                    record.change(entry, as_it_was._replace(is_said=was.is_said))
+                    changed.append(entry)
+        for folder, sightings in self._earlier_sightings.items():
+            self.rename_sightings(
+                SightingsFolder(folder, self._gallery.recogniser), list(sightings.values())
+            )
+
+    def unname_since(self, path: StrPath, store: SightingsFolder, serial: int, name: str) -> None:
+        """Takes a name from the later visits that the gallery would no longer give it to."""
+        path = os.path.normcase(os.path.realpath(path))
+        namer = self._namer_of(path)
+        doubted = {
+            each.visit: each._replace(name=UNKNOWN, person="")
+            for each in store.sightings(serial)
+            if each.name == name and namer.name(namer.verdict(each.embedding, each.quality)) != name
+        }
+        with _changing(path, "took the name from") as (record, changed):
+            changed += [entry for entry in record.with_ids(doubted) if not entry.is_said]
+            for entry in changed:
+                record.change(entry, renamed(entry, UNKNOWN, "")._replace(guess=""))
+        self.rename_sightings(store, [doubted[entry.row.visit] for entry in changed])
 
     def score_again(self, people: Collection[str]) -> None:
         """Holds the strangers whose faces were kept against these people, without decoding."""
@@ -98,17 +137,26 @@ class History:
                     self._score_again(path, stores, set(map(name_key, people)))
 
     def _score_again(self, path: str, stores: list[SightingsFolder], keys: set[str]) -> None:
-        namer = self._gallery.roster(min(use.false_accept for use in self._logs[path])).namer()
-        directory = self._gallery.directory()
+        namer, directory = self._namer_of(path), self._gallery.directory()
         matches = {m.sighting.visit: m for store in stores for m in _matches(store, namer, keys)}
         with _changing(path, "scored again, and named", says_none=True) as (record, changed):
-            changed += _name_strangers(record, matches, namer, directory)
+            entries = self._remembered(path, record.with_ids(matches))
+            changed += _name_strangers(record, entries, matches, namer, directory)
         for store in stores:
-            with store.changing() as change:
-                for its_store, sighting, verdict in (matches[e.row.visit] for e in changed):
-                    if its_store is store:
-                        person = directory.id_of(verdict.candidate)
-                        change.rename(sighting._replace(name=verdict.candidate, person=person))
+            named = [
+                sighting._replace(name=verdict.candidate, person=directory.id_of(verdict.candidate))
+                for its_store, sighting, verdict in (matches[e.row.visit] for e in changed)
+                if its_store is store
+            ]
+            self.rename_sightings(store, named)
+
+    def _namer_of(self, path: str) -> Namer:
+        return self._gallery.roster(min(use.false_accept for use in self._logs[path])).namer()
+
+    def _remembered(self, path: str, entries: list[Entry]) -> list[Entry]:
+        for entry in entries:
+            self._earlier_entries[path].setdefault(entry.row.mark, entry)
+        return entries
 
     @contextmanager
     def _forgiving(self, path: str) -> Iterator[None]:
@@ -150,10 +198,14 @@ def _matches(store: SightingsFolder, namer: Namer, keys: set[str]) -> Iterator[_
 
 
 def _name_strangers(
-    record: RecordChange, matches: dict[str, _Match], namer: Namer, directory: Directory
+    record: RecordChange,
+    entries: list[Entry],
+    matches: dict[str, _Match],
+    namer: Namer,
+    directory: Directory,
 ) -> list[Entry]:
     """Of two who were in view together, only the better match gets a name."""
-    strangers = [e for e in record.with_ids(matches) if is_stranger(e.row.name) and not e.is_said]
+    strangers = [e for e in entries if is_stranger(e.row.name) and not e.is_said]
     strangers.sort(key=lambda entry: -matches[entry.row.visit].verdict.similarity)
     present: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for name in {namer.name(match.verdict) for match in matches.values()} - {UNKNOWN}:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream.core.errors import FacestreamError
-from stream.core.names import checked_name, is_numbered, stranger_name
+from stream.core.names import checked_name, stranger_name
 from stream.core.results import is_stranger
 from stream.core.safe_files import StrPath, replace_file, writing
 from stream.faces.vectors import templates
@@ -30,9 +31,9 @@ class Group(NamedTuple):
     sightings: list[Sighting]
 
 
-def group_strangers(store: SightingsFolder) -> list[Group]:
+def group_strangers(store: SightingsFolder, most_sightings: int = sys.maxsize) -> list[Group]:
     """The most often seen first."""
-    sightings = [each for each in store.sightings() if is_numbered(each.name)]
+    sightings = store.newest_strangers(most_sightings)
     if not sightings:
         return []
     names, numbers = np.unique([each.name for each in sightings], return_inverse=True)

@@ -35,7 +35,10 @@ log = logging.getLogger(__name__)
 class SightingKeeper:
     """Any thread may call it, and other processes may share the folder."""
 
-    def __init__(self, folder: StrPath, roster: Roster, keep_days: float | None) -> None:
+    def __init__(
+        self, folder: StrPath, roster: Roster, keep_days: float | None, in_colour: bool = False
+    ) -> None:
+        self._in_colour = in_colour
         self._store = SightingsFolder(folder, roster.recogniser)
         self._roster, self._namer, self._mutex = roster, roster.namer(), threading.Lock()
         self._in_view: dict[str, Visit] = {}
@@ -76,6 +79,17 @@ class SightingKeeper:
                 for face in result.faces
             ]
         return result._replace(faces=faces, events=events)
+
+    def keep_now(self, visit: Visit, likeness: Likeness) -> None:
+        """Of someone who is still in view, so that a correction has a face to learn from."""
+        with self._mutex, self._changing() as change:
+            self._put(visit, likeness, change)
+
+    def tidy_if_due(self) -> None:
+        """Faces must expire also while no camera gives a frame."""
+        with self._mutex, _forgiving():
+            if monotonic() > self._tidy_at:
+                self._tidy()
 
     def discard(self, visits: Iterable[str]) -> None:
         """The sightings of visits that a new reading of their recording did not find again."""
@@ -140,14 +154,18 @@ class SightingKeeper:
         with self._changing() as change:
             if visit.name == UNKNOWN:
                 visit = replace(visit, name=self._number_for(visit, likeness, change))
-            person = self._roster.directory.id_of(visit.name)
-            change.put(
-                Sighting(visit.id, visit.name, person, None, likeness.embedding, likeness.quality),
-                likeness.crops[0],
-            )
-            self._numbers.put(visit.id, visit.name, likeness.embedding)
+            self._put(visit, likeness, change)
         self._departed.append(visit)
         return visit
+
+    def _put(self, visit: Visit, likeness: Likeness, change: SightingsChange) -> None:
+        person = self._roster.directory.id_of(visit.name)
+        change.put(
+            Sighting(visit.id, visit.name, person, None, likeness.embedding, likeness.quality),
+            likeness.crops[0],
+            likeness.wide_crop if self._in_colour else None,
+        )
+        self._numbers.put(visit.id, visit.name, likeness.embedding)
 
     def _number_for(self, visit: Visit, likeness: Likeness, change: SightingsChange) -> str:
         barred = [other.name for other in self._departed if _together(visit, other)]

@@ -11,17 +11,18 @@ from itertools import islice
 
 from stream.core.errors import FacestreamError
 from stream.core.progress_bar import progress_bar
-from stream.core.results import FrameResult
+from stream.core.results import FrameResult, Likeness
 from stream.core.settings import Settings
 from stream.core.stopping import Stopper
 from stream.media.live import FIRST_RETRY_S, LONGEST_RETRY_S
 from stream.media.sources import Source, open_source
-from stream.outputs.sink import Step
+from stream.outputs.sink import CameraState, Step
 from stream.people.sighting_keeper import SightingKeeper
 from stream.running.job import Camera, Job
 from stream.running.logbook import Logbook
 from stream.running.outlet import Outlet
-from stream.running.pools import outcomes_of, pool_for
+from stream.running.pools import available_cores, outcomes_of, pool_for
+from stream.running.scribe import Scribe
 from stream.running.summary import Summary
 from stream.running.to_read import RecordingFile
 from stream.running.worker import Instructions
@@ -31,6 +32,7 @@ from stream.store.visit_log import VisitLog
 from stream.tracking.hindsight import Hindsight, SettledFrame
 from stream.tracking.loop import FrameLoop
 from stream.tracking.quick import chooser_for
+from stream.tracking.tracks import WHOLE_VIEW, View
 
 _FRAMES_A_STEP = 64
 """A long visit's frames all settle at once, and go to the sinks in parts of this many."""
@@ -49,17 +51,37 @@ class Feeds:
     keeper: SightingKeeper | None
     read_with: ReadWith
     stopper: Stopper
+    scribe: Scribe | None = None
     outlets: list[Outlet] = field(default_factory=list)
     summary: Summary = field(default_factory=Summary)
     running: dict[Source, FrameLoop] = field(default_factory=dict)
+    latest: dict[str, FrameResult] = field(default_factory=dict)
+    """Of each camera that has given a frame, by its title."""
     cuts_wide_crops: bool = False
     _counting: threading.Lock = field(default_factory=threading.Lock)
 
     def camera(self, camera: Camera, opened: Source | None) -> None:
         if source := opened or self._when_up(camera):
             with source:
-                source.name = camera.title
-                self._follow(source, camera.settings or self.settings, None)
+                self._follow(source, camera.settings or self.settings, None, camera)
+            self._tell(camera.title, CameraState("ended"))
+
+    def camera_for_ever(self, camera: Camera) -> None:
+        """Whatever goes wrong with it, it is started again."""
+        while not self.stopper.requested:
+            try:
+                return self.camera(camera, None)
+            except Exception as error:
+                # Another's error may quote the address, with its password.
+                cause = error if isinstance(error, FacestreamError) else type(error).__name__
+                log.warning("%s failed (%s); starting it again", camera.title, cause)
+                self._tell(camera.title, CameraState("down", f"{camera.title}: {cause}"))
+                self.stopper.wait(LONGEST_RETRY_S)
+
+    def likeness(self, visit_id: str) -> Likeness | None:
+        """Of someone who is in view."""
+        found = (loop.visits.likeness(visit_id) for loop in list(self.running.values()))
+        return next(filter(None, found), None)
 
     def files(self, files: list[RecordingFile], opened: dict[str, Source]) -> None:
         for file in files:
@@ -106,6 +128,7 @@ class Feeds:
             except FacestreamError as error:
                 if str(error) != reported and not self.stopper.requested:
                     log.warning("%s; trying again until it is there", reported := str(error))
+                    self._tell(camera.title, CameraState("down", reported))
             else:
                 if reported:
                     log.warning("%s: connected", camera.title)
@@ -114,19 +137,27 @@ class Feeds:
                 return None
             retry_s = min(2 * retry_s, LONGEST_RETRY_S)
 
-    def _follow(self, source: Source, settings: Settings, file: RecordingFile | None) -> None:
+    def _follow(
+        self,
+        source: Source,
+        settings: Settings,
+        file: RecordingFile | None,
+        camera: Camera | None = None,
+    ) -> None:
         roster = self.gallery.roster(settings.false_accept)
         seed, version = file.logged.seed if file else "", roster.version
-        loop = FrameLoop(
-            source.name, roster.recogniser.embed, roster.namer, settings, seed, self.cuts_wide_crops
-        )
-        logbook = Logbook(self.visit_log, self.keeper, roster, file, loop.visits.open_visits)
+        view = View(camera.ignore, len(self.job.cameras)) if camera else WHOLE_VIEW
+        naming = roster.recogniser.embed, roster.namer
+        loop = FrameLoop(source.name, *naming, settings, seed, self.cuts_wide_crops, view)
+        scribe = self.scribe if source.is_live else None
+        logbook = Logbook(self.visit_log, self.keeper, roster, file, loop.visits, scribe)
+        results = map(logbook.enter, self._ending_visits(loop, source))
         hindsight = Hindsight(source.is_live) if self._wants_settled_frames() else None
         self.running[source] = loop
         if self.stopper.requested:
             source.stop()
         try:
-            for result in map(logbook.enter, loop.over(source)):
+            for result in self._watched(results, source) if camera else results:
                 if hindsight:
                     hindsight.add(result)
                 step = Step(result, source, is_last=result.is_last)
@@ -138,6 +169,29 @@ class Feeds:
             logbook.finish(self.read_with._replace(gallery=version))
         if not (source.is_live or source.is_finished):
             self.summary.interrupted_by = self.stopper.signal
+
+    def _ending_visits(self, loop: FrameLoop, source: Source) -> Iterator[FrameResult]:
+        """Those in front of a camera that fails get their departures."""
+        try:
+            yield from loop.over(source)
+        except Exception:
+            if source.is_live:
+                yield loop.finish()
+            raise
+
+    def _watched(self, results: Iterable[FrameResult], source: Source) -> Iterator[FrameResult]:
+        """Keeps a camera's latest frame, and tells when it goes down or comes up."""
+        told: str | None = ""
+        for result in results:
+            if result.frame:
+                self.latest[source.name] = result
+            if (problem := source.problem) != told and (problem or result.frame):
+                told = problem
+                self._tell(source.name, CameraState("down" if told else "up", told or ""))
+            yield result
+
+    def _tell(self, camera: str, state: CameraState) -> None:
+        self._offer(Step(FrameResult(camera, None, [], []), state=state))
 
     def _publish(self, step: Step, settled: Iterable[SettledFrame]) -> None:
         for event in step.result.events:
@@ -166,7 +220,15 @@ class Feeds:
 
 def open_camera(camera: Camera, job: Job, stopper: Stopper | None = None) -> Source:
     size, rate = camera.size or job.size, camera.rate or job.rate
-    return open_source(camera.spec, size=size, rate=rate, stopper=stopper)
+    has_spare_cores = len(job.cameras) < available_cores()
+    return open_source(
+        camera.spec,
+        size=size,
+        rate=rate,
+        title=camera.name,
+        threaded=has_spare_cores,
+        stopper=stopper,
+    )
 
 
 def _renamed(frames: list[SettledFrame], result: FrameResult) -> Iterator[SettledFrame]:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from stream.core.errors import FacestreamError, check_type
 from stream.core.safe_files import StrPath, refuse_to_replace
 from stream.core.settings import Settings
+from stream.core.zones import Zone
 from stream.media.sources import is_live, source_name, source_spec
 
 
@@ -17,12 +19,14 @@ from stream.media.sources import is_live, source_name, source_spec
 class Camera:
     """A camera, stream or pipe. What is not given here is as for the whole job."""
 
-    source: str | int
+    source: str | int = field(repr=False)
     name: str | None = None
     """What the log calls it, in place of its address."""
     settings: Settings | None = None
     size: tuple[int, int] | None = None
     rate: float | None = None
+    ignore: Sequence[Zone] = ()
+    """Where faces do not count, such as a television or the street."""
 
     @property
     def spec(self) -> str:
@@ -54,6 +58,9 @@ class Job:
     cluster: str | None = None
     wait: bool = False
     """Keep trying a lone camera that is down at the start, as is done with several sources."""
+    mqtt: str | None = field(default=None, repr=False)
+    """A broker's address, for Home Assistant."""
+    webhooks: Sequence[str] = field(default=(), repr=False)
 
     @property
     def cameras(self) -> list[Camera]:
@@ -92,6 +99,20 @@ class Job:
             refuse_to_replace(path, *self.paths, *filter(None, inputs))
             if places.count(place) > 1 and place != os.devnull:
                 raise FacestreamError(f"{path}: is given for two outputs; choose another for one")
+
+
+def named_camera(source: str) -> str | Camera:
+    """A camera for `NAME=CAMERA`, and any other text as it is."""
+    named = re.fullmatch(r"([\w .-]+)=(.+)", source, re.DOTALL)
+    if named and is_live(named[2]) and not os.path.exists(source):
+        return Camera(named[2], named[1])
+    return source
+
+
+def size_from(text: str, option: str) -> tuple[int, int]:
+    if not (size := re.fullmatch(r"\s*([1-9]\d*)\s*[xX×]\s*([1-9]\d*)\s*", text)):
+        raise FacestreamError(f"{option}: {text!r} is not like 1280x720")
+    return int(size[1]), int(size[2])
 
 
 def _is_camera(spec: str) -> bool:

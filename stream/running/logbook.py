@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from time import monotonic
 
 from stream.core.log_rows import LogRow
 from stream.core.results import Event, FrameResult, Visit
 from stream.people.sighting_keeper import SightingKeeper
+from stream.running.scribe import Scribe
 from stream.running.to_read import RecordingFile
 from stream.store.record import Entry
 from stream.store.recordings import ReadWith
 from stream.store.roster import Roster
 from stream.store.visit_log import VisitLog
+from stream.tracking.visits import Visits
 
 _CHECKPOINT_S = 1.0
 """How much of an open visit a kill may lose."""
+_HAND_IN_S = 0.25
+"""The same for a camera, but for the scribe's own wait."""
 _SAME_START_S = 1.0
 """Two readings of one visit start within this of each other."""
 
@@ -28,9 +31,13 @@ class Logbook:
         keeper: SightingKeeper | None,
         roster: Roster,
         recording: RecordingFile | None = None,
-        open_visits: Callable[[], list[Visit]] | None = None,
+        visits: Visits | None = None,
+        scribe: Scribe | None = None,
     ) -> None:
-        """With `open_visits`, each row is added as its visit ends, unless it would replace one."""
+        """With `visits`, each row is added as its visit ends, unless it would replace one.
+
+        A camera's rows go by way of the `scribe`.
+        """
         self._log, self._keeper, self._roster, self._recording = (
             visit_log,
             keeper,
@@ -38,7 +45,8 @@ class Logbook:
             recording,
         )
         has_rows = recording is not None and bool(recording.entries or recording.may_continue)
-        self._open_visits = None if has_rows else open_visits
+        self._visits, self._scribe = None if has_rows else visits, scribe
+        self._said_of_open: dict[str, str] = {}
         earlier = recording.entries if recording else []
         self._said = {entry.row.visit: entry.row.name for entry in earlier if entry.is_said}
         self._entries: list[Entry] = []
@@ -56,10 +64,22 @@ class Logbook:
         merged = [event.visit.id for event in result.events if event.kind == "merge"]
         # A camera's arrival is saved at once: unlike a recording's, it cannot be read again.
         has_news = bool(ended or merged if self._recording else result.events)
-        if self._open_visits and (has_news or monotonic() - self._checkpointed > _CHECKPOINT_S):
-            self._log.update(ended, map(self._entry, self._open_visits()), merged)
-            self._checkpointed = monotonic()
+        if self._visits:
+            self._save(self._visits, ended, merged, has_news)
         return result
+
+    def _save(self, visits: Visits, ended: list[Entry], merged: list[str], has_news: bool) -> None:
+        interval_s = _HAND_IN_S if self._scribe else _CHECKPOINT_S
+        if has_news or monotonic() - self._checkpointed > interval_s:
+            going_on = list(map(self._entry, visits.open_visits()))
+            if self._scribe:
+                self._scribe.hand_in(ended, going_on, merged, has_news)
+            else:
+                self._log.update(ended, going_on, merged)
+            self._checkpointed = monotonic()
+        if self._said_of_open is not (said := self._log.said):
+            self._said_of_open = said
+            visits.take_said(said)
 
     def finish(self, read_with: ReadWith) -> None:
         """For a recording that has been read to its end."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 import logging
 import threading
 from contextlib import suppress
-from queue import Full, Queue
+from queue import Empty, Full, Queue
+from time import monotonic
 
 from stream.core.stopping import POLL_S, Grace, Stopper
 from stream.outputs.sink import Sink, Step
@@ -27,8 +28,8 @@ class Outlet:
         self._thread = threading.Thread(target=self._drain, daemon=True)
         self._thread.start()
 
-    def offer(self, step: Step) -> None:
-        if self.failure or not self.sink.wants(step):
+    def offer(self, whole: Step) -> None:
+        if self.failure or not (step := self.sink.part_of(whole)):
             return
         if self.sink.holds_recordings_up and not step.is_live:
             self._put_patiently(step)
@@ -54,10 +55,24 @@ class Outlet:
             if self._grace.is_over():
                 return
 
+    def _write_all(self) -> None:
+        tick_s, ticked = self.sink.tick_s, monotonic()
+        while True:
+            try:
+                step = self._steps.get(timeout=tick_s)
+            except Empty:
+                pass
+            else:
+                if step is None:
+                    return
+                self.sink.write(step)
+            if tick_s and monotonic() - ticked >= tick_s:
+                ticked = monotonic()
+                self.sink.tick()
+
     def _drain(self) -> None:
         try:
-            while step := self._steps.get():
-                self.sink.write(step)
+            self._write_all()
         except Exception as error:
             self.failure = error
             log.warning("%s; going on without it", error)

@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import cv2
 
 from stream.core.cells import on_one_line
 from stream.core.errors import FacestreamError, check_type
+from stream.core.log_rows import LogRow
 from stream.core.results import Likeness
 from stream.core.safe_files import StrPath
 from stream.core.settings import DEFAULTS, Settings
@@ -29,8 +30,10 @@ from stream.people.sighting_keeper import SightingKeeper
 from stream.running.feeds import Feeds, open_camera
 from stream.running.job import Job
 from stream.running.outlet import Outlet
+from stream.running.scribe import Scribe
 from stream.running.summary import Summary
 from stream.running.to_read import RecordingFile, recognise_files, split_by_coverage
+from stream.store.browsing import Filter
 from stream.store.gallery import Gallery, as_gallery
 from stream.store.known_logs import KnownLog, note_log
 from stream.store.recordings import ReadWith, options_text
@@ -43,24 +46,38 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+class Service(Protocol):
+    """Runs beside the cameras, and keeps the run going until it is stopped."""
+
+    @property
+    def sink(self) -> Sink: ...
+
+    def serve(self, feeds: Feeds) -> None: ...
+
+
 def run_job(
-    job: Job, gallery: Gallery | StrPath | None = None, settings: Settings = DEFAULTS
+    job: Job,
+    gallery: Gallery | StrPath | None = None,
+    settings: Settings = DEFAULTS,
+    service: Service | None = None,
 ) -> Summary:
     """If a source or an output fails, the rest go on, and its error is raised at the end."""
     check_type("a job", job, Job, "a Job")
     check_type("settings", settings, Settings, "a Settings")
     cv2.setNumThreads(0)  # Its threads would spin on the cores that the decoder needs.
-    return _Runner(job, as_gallery(gallery), settings).run()
+    return _Runner(job, as_gallery(gallery), settings, service).run()
 
 
 class _Runner:
-    def __init__(self, job: Job, gallery: Gallery, settings: Settings) -> None:
+    def __init__(
+        self, job: Job, gallery: Gallery, settings: Settings, service: Service | None
+    ) -> None:
         job.check(gallery.path, gallery.recogniser_path, settings.cascade, settings.aligner)
         if settings.quick and job.output:
             raise FacestreamError(f"{job.output}: --quick leaves frames out, so it writes no video")
         for each in (settings, *(camera.settings or settings for camera in job.cameras)):
             load_finder(each.cascade, each.aligner)
-        self._job, self._gallery, self._settings = job, gallery, settings
+        self._job, self._gallery, self._settings, self._service = job, gallery, settings, service
         self._roster, self._stopper = gallery.roster(settings.false_accept), Stopper()
         self._table = FramesTable(job.frames) if job.frames else None
         self._unreadable: list[str] = []
@@ -81,7 +98,7 @@ class _Runner:
                 stack.callback(outlet.close)
             self._roster.warn_if_empty()
             feeds.cuts_wide_crops = any(sink.wants_wide_crops for sink in sinks)
-            lanes = [partial(feeds.camera, each, opened.get(each.spec)) for each in job.cameras]
+            lanes = self._camera_lanes(opened)
             if job.is_archive:
                 lanes.append(partial(feeds.archive, files, self._unreadable))
             elif files:
@@ -90,6 +107,13 @@ class _Runner:
         feeds.summary.seconds = monotonic() - started
         self._raise_failures(len(names))
         return feeds.summary
+
+    def _camera_lanes(self, opened: dict[str, Source]) -> list[Callable[[], None]]:
+        feeds, cameras = self._feeds, self._job.cameras
+        if self._service:
+            serving = partial(self._service.serve, feeds)
+            return [serving, *(partial(feeds.camera_for_ever, each) for each in cameras)]
+        return [partial(feeds.camera, each, opened.get(each.spec)) for each in cameras]
 
     def _open_sources(self, stack: ExitStack) -> dict[str, Source]:
         """Those that must be there, to fail before any work. Only the first file stays open."""
@@ -120,6 +144,18 @@ class _Runner:
                 sinks.append(Screen(self._gallery, self._likeness, self._blur(), self._stopper))
         sinks += [self._table] if self._table else []
         sinks += [JsonLines()] if job.json else []
+        sinks += [self._service.sink] if self._service else []
+        if job.mqtt:
+            from stream.outputs.mqtt.publisher import Publisher
+
+            titles = (
+                [camera.title for camera in job.cameras] if job.cameras or self._service else None
+            )
+            sinks.append(Publisher(job.mqtt, titles, self._roster, self._last_seen))
+        if job.webhooks:
+            from stream.outputs.webhook import Webhook
+
+            sinks += map(Webhook, job.webhooks)
         if job.console and not job.is_archive:
             from stream.outputs.console import LiveConsole
 
@@ -136,15 +172,17 @@ class _Runner:
 
     def _open_stores(self, stack: ExitStack) -> Feeds:
         job, roster = self._job, self._roster
-        keeper = SightingKeeper(job.sightings, roster, job.keep_days) if job.sightings else None
+        keeping = roster, job.keep_days, self._service is not None
+        keeper = SightingKeeper(job.sightings, *keeping) if job.sightings else None
         visit_log = stack.enter_context(VisitLog(job.log))
         if job.log != os.devnull:
             known = KnownLog(job.log, job.sightings or "", self._settings.false_accept)
             note_log(self._gallery.path, known)
         outputs = keeper.folder_id if keeper else None, self._table.place if self._table else None
         read_with = ReadWith(roster.version, options_text(self._settings), *outputs)
+        scribe = stack.enter_context(Scribe(visit_log)) if job.cameras or self._service else None
         return Feeds(
-            job, self._gallery, self._settings, visit_log, keeper, read_with, self._stopper
+            job, self._gallery, self._settings, visit_log, keeper, read_with, self._stopper, scribe
         )
 
     def _files_to_read(self, names: list[str]) -> list[RecordingFile]:
@@ -181,8 +219,11 @@ class _Runner:
             raise
 
     def _likeness(self, visit_id: str) -> Likeness | None:
-        found = (loop.visits.likeness(visit_id) for loop in list(self._feeds.running.values()))
-        return next(filter(None, found), None)
+        return self._feeds.likeness(visit_id)
+
+    def _last_seen(self, name: str) -> LogRow | None:
+        with self._feeds.visit_log.record.reading() as record:
+            return next((entry.row for entry in record.browsing.page(Filter(name), 1)), None)
 
     def _raise_failures(self, file_count: int) -> None:
         if self._unreadable:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import signal
 import threading
@@ -17,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from stream.core.errors import FacestreamError
 from stream.core.results import Event
 from stream.core.settings import Settings
+from stream.core.warnings import collected_warnings
 from stream.faces.naming import Namer
 from stream.faces.recogniser import Recogniser
 from stream.media.sources import open_source
@@ -47,47 +47,39 @@ class Outcome:
     error: str | None = None
 
 
-class _Collector(logging.Handler):
-    def __init__(self, warnings: list[str]) -> None:
-        super().__init__(logging.WARNING)
-        self._warnings, self._thread = warnings, threading.get_ident()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.thread == self._thread:
-            self._warnings.append(record.getMessage())
-
-
 _load_recogniser = lru_cache(maxsize=1)(lambda path, _: Recogniser.load(path))
 
 
 def read_recording(name: str, path: str, seed: str, instructions: Instructions) -> Outcome:
-    outcome = Outcome()
-    logging.getLogger("stream").addHandler(collector := _Collector(outcome.warnings))
-    try:
-        recogniser = _load_recogniser(instructions.recogniser, instructions.fingerprint)
-        if recogniser.fingerprint != instructions.fingerprint:
-            raise FacestreamError(f"{name}: the worker has another release of facestream")
-        chooser = chooser_for(instructions.settings)
-        with open_source(path, threaded=instructions.has_all_cores, chooser=chooser) as source:
-            source.name = name
-            loop = FrameLoop(
-                name, recogniser.embed, lambda: instructions.namer, instructions.settings, seed
-            )
-            hindsight = Hindsight()
-            for result in loop.over(source):
-                outcome.events += [
-                    event if instructions.keep_likenesses else event._replace(likeness=None)
-                    for event in result.events
-                ]
-                if instructions.keep_frames:
-                    hindsight.add(result)
-                    outcome.faces += [frame for frame in hindsight.settled() if frame.faces]
-            outcome.frames = loop.frames
-    except FacestreamError as error:
-        outcome.error = str(error).replace(path, name)
-    finally:
-        logging.getLogger("stream").removeHandler(collector)
+    with collected_warnings() as warnings:
+        outcome = Outcome(warnings=warnings)
+        try:
+            _read(name, path, seed, instructions, outcome)
+        except FacestreamError as error:
+            outcome.error = str(error).replace(path, name)
     return outcome
+
+
+def _read(name: str, path: str, seed: str, instructions: Instructions, outcome: Outcome) -> None:
+    recogniser = _load_recogniser(instructions.recogniser, instructions.fingerprint)
+    if recogniser.fingerprint != instructions.fingerprint:
+        raise FacestreamError(f"{name}: the worker has another release of facestream")
+    chooser = chooser_for(instructions.settings)
+    with open_source(path, threaded=instructions.has_all_cores, chooser=chooser) as source:
+        source.name = name
+        loop = FrameLoop(
+            name, recogniser.embed, lambda: instructions.namer, instructions.settings, seed
+        )
+        hindsight = Hindsight()
+        for result in loop.over(source):
+            outcome.events += [
+                event if instructions.keep_likenesses else event._replace(likeness=None)
+                for event in result.events
+            ]
+            if instructions.keep_frames:
+                hindsight.add(result)
+                outcome.faces += [frame for frame in hindsight.settled() if frame.faces]
+        outcome.frames = loop.frames
 
 
 def prepare_process() -> None:

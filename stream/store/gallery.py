@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
 import os
 import secrets
@@ -21,6 +20,7 @@ from stream.faces.crops import CROP_SHAPE
 from stream.faces.naming import Classifier
 from stream.faces.recogniser import Recogniser
 from stream.faces.wide_crops import WideCrop
+from stream.store.additions import Addition
 from stream.store.database import Schema, data_folder, erase_leftovers, transaction
 from stream.store.directory import Directory
 from stream.store.panels import Panels
@@ -82,6 +82,7 @@ class Gallery:
         """The people as they stand, ready to name faces."""
         if false_accept not in self._rosters:
             self._rosters[false_accept] = Roster(self, false_accept)
+        self._rosters[false_accept].catch_up()
         return self._rosters[false_accept]
 
     def check_writable(self) -> None:
@@ -91,6 +92,12 @@ class Gallery:
         nearest = next(filter(os.path.exists, (self.path, *self.path.absolute().parents)))
         if not os.access(nearest, os.W_OK) or (nearest != self.path and not nearest.is_dir()):
             raise FacestreamError(f"{self.path}: cannot write the gallery there")
+
+    def create(self) -> None:
+        """An empty one, unless it is there."""
+        if not os.path.exists(self.path):
+            self.check_writable()
+            self.add({})
 
     def people(self) -> dict[str, int]:
         """Each name, with the number of faces enrolled for it."""
@@ -119,36 +126,57 @@ class Gallery:
         rows = self._read(query, name_key(name))
         return {face: np.frombuffer(crop, np.uint8).reshape(CROP_SHAPE) for face, crop in rows}
 
+    def face_ids(self) -> dict[str, list[str]]:
+        """The same ids for everyone, by the person's id."""
+        query = f"""SELECT lasting_id, {_FACE_ID} FROM faces JOIN people ON person = people.id
+            WHERE NOT refused ORDER BY key, faces.id"""
+        ids: dict[str, list[str]] = {}
+        for person, face in self._read(query):
+            ids.setdefault(person, []).append(face)
+        return ids
+
+    def picture(self, person: str, face: str) -> bytes | np.ndarray | None:
+        """By both ids, a face as a colour JPEG or, where none was kept, as its crop."""
+        query = f"""SELECT jpeg, crop FROM faces JOIN people ON person = people.id
+            LEFT JOIN wide_crops ON face = faces.id WHERE lasting_id = ? AND {_FACE_ID} = ?"""
+        for jpeg, crop in self._read(query, person, face):
+            return jpeg or np.frombuffer(crop, np.uint8).reshape(CROP_SHAPE)
+        return None
+
     def wide_crops(self, name: str) -> list[WideCrop]:
-        """Of those faces that came from a photo or a video, and not from a sighting."""
+        """Of those faces that came with one."""
         query = """SELECT jpeg, points FROM wide_crops JOIN faces ON face = faces.id
             JOIN people ON person = people.id WHERE key = ? AND NOT refused"""
         rows = self._read(query, name_key(name))
-        return [WideCrop(jpeg, np.frombuffer(xy, np.float32).reshape(5, 2)) for jpeg, xy in rows]
+        return [WideCrop.stored(jpeg, points) for jpeg, points in rows]
 
     def add(
         self,
         faces: Mapping[str, np.ndarray],
         refused: Mapping[str, np.ndarray] | None = None,
         wide_crops: Mapping[str, Sequence[WideCrop | None]] | None = None,
-    ) -> None:
+    ) -> Addition:
         """Adds 112×92 crops under each name. `refused` crops are of someone who is not them."""
         groups = [(name, False, crops) for name, crops in faces.items() if len(crops)]
         groups += [(name, True, crops) for name, crops in (refused or {}).items() if len(crops)]
         describing = with_progress(groups, len(groups), "Describing the faces")
         described = [self.recogniser.embed.with_mirror(crops) for _, _, crops in describing]
         with self._changing() as database:
+            addition = Addition(database)
             for (name, is_refused, crops), embeddings in zip(groups, described, strict=True):
                 if not is_refused:
                     insert = "INSERT OR IGNORE INTO people VALUES (NULL, ?, ?, ?)"
                     database.execute(insert, (checked_name(name), name_key(name), _new_id()))
                 person = self._person(database, name)
-                wide = (wide_crops or {}).get(name) or [None] * len(crops)
+                wide = (not is_refused and (wide_crops or {}).get(name)) or [None] * len(crops)
                 for face in zip(crops, embeddings, wide, strict=True):
-                    self._insert(database, person, is_refused, *face)
-            database.execute(
-                "DELETE FROM people WHERE id NOT IN (SELECT person FROM faces WHERE NOT refused)"
-            )
+                    addition.insert(person, is_refused, self.recogniser.fingerprint, *face)
+            addition.remove_the_faceless()
+        return addition
+
+    def take_back(self, addition: Addition) -> None:
+        with self._changing() as database:
+            addition.take_back(database)
 
     def rename(self, name: str, new_name: str) -> None:
         new_name = checked_name(new_name)
@@ -218,32 +246,6 @@ class Gallery:
             panels.store()
             return panels.classifier()
 
-    def _insert(
-        self,
-        database: sqlite3.Connection,
-        person: int,
-        is_refused: bool,
-        crop: np.ndarray,
-        embeddings: np.ndarray,
-        wide: WideCrop | None,
-    ) -> None:
-        pixels, model = crop.tobytes(), self.recogniser.fingerprint
-        ((face,),) = database.execute(
-            """INSERT INTO faces VALUES (NULL, ?, ?, ?, ?, ?, ?)
-            ON CONFLICT DO UPDATE SET refused = excluded.refused RETURNING id""",
-            (
-                person,
-                is_refused,
-                hashlib.sha256(pixels).digest(),
-                model,
-                embeddings.tobytes(),
-                pixels,
-            ),
-        )
-        if wide:
-            insert = "REPLACE INTO wide_crops VALUES (?, ?, ?)"
-            database.execute(insert, (face, wide.points.tobytes(), wide.jpeg))
-
     def _read(self, query: str, *values: object) -> list[tuple]:
         if self._is_absent():
             return []
@@ -276,7 +278,8 @@ class Gallery:
             if database.execute("SELECT count(*) FROM people").fetchone()[0] > MOST_PEOPLE:
                 raise FacestreamError(f"{self.path}: a gallery holds at most {MOST_PEOPLE} people")
             Panels(database, self.recogniser).store()
-        self._rosters.clear()
+        for roster in list(self._rosters.values()):
+            roster.catch_up(has_changed=True)
 
 
 def _new_id() -> str:

@@ -90,7 +90,10 @@ class IndexUse:
 
     def add(self, content: str, settings: str, visits: Sequence[IndexedVisit]) -> Reading:
         """In place of any earlier reading of that content."""
-        model, embeddings = self._recogniser.fingerprint, _packed(v.embedding for v in visits)
+        model, embeddings = (
+            self._recogniser.fingerprint,
+            packed_embeddings(v.embedding for v in visits),
+        )
         ((reading,),) = self._database.execute(
             """INSERT INTO readings VALUES (NULL, ?1, ?2, ?3, ?4)
             ON CONFLICT DO UPDATE SET (settings, model, embeddings) = (?2, ?3, ?4) RETURNING id""",
@@ -120,7 +123,9 @@ class IndexUse:
         """With the present recogniser, from the crops."""
         query = "SELECT crops FROM visits WHERE reading = ? ORDER BY number"
         crops = (_crops(jpeg) for (jpeg,) in self._database.execute(query, (reading,)))
-        embeddings = _packed(unit(self._recogniser.embed(some).sum(axis=0)) for some in crops)
+        embeddings = packed_embeddings(
+            unit(self._recogniser.embed(some).sum(axis=0)) for some in crops
+        )
         update = "UPDATE readings SET model = ?, embeddings = ? WHERE id = ?"
         self._database.execute(update, (self._recogniser.fingerprint, embeddings, reading))
 
@@ -140,7 +145,7 @@ class IndexUse:
         return _crops(self._database.execute(query, (reading, number)).fetchone()[0])[0]
 
 
-def _packed(embeddings: Iterable[np.ndarray]) -> bytes:
+def packed_embeddings(embeddings: Iterable[np.ndarray]) -> bytes:
     return np.rint(np.array(list(embeddings)) * UNIT).clip(-127, 127).astype(np.int8).tobytes()
 
 

@@ -5,7 +5,7 @@ import csv
 import io
 import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -19,6 +19,8 @@ _HEAD_BYTES = 4096
 """Enough for a title, the header and some rows that show the decimal mark."""
 _LONGEST_LINE_BYTES = 16384
 """More than the longest path and the longest name together."""
+_MOST_IDS_SOUGHT = 100
+"""Looking for more takes about as long as reading every row."""
 _cached_layout = lru_cache(maxsize=4)(layout_of)
 
 
@@ -92,7 +94,7 @@ class LogFile:
         What the user wrote beside an old row passes to the new one that takes its place.
         """
         self._ready_lines(rows)
-        layout, (lines, logged) = self.prepare(), self._lines_and_rows()
+        layout, (lines, logged) = self.prepare(), self._lines_and_rows(self.path.read_bytes())
         added_cells = {}
         for row, cells in logged:
             if is_old(row):
@@ -105,13 +107,17 @@ class LogFile:
     def amend(self, changed: Mapping[str, LogRow]) -> None:
         """In one step, gives the rows with these marks another name and score, where they stand."""
         self._ready_lines(())
-        layout, (lines, logged) = self.prepare(), self._lines_and_rows()
+        layout, content = self.prepare(), self.path.read_bytes()
+        start = _start_of_rows(content, {row.visit for row in changed.values()})
+        head = layout.header() if start else b""
+        lines, logged = self._lines_and_rows(head + content[start:])
         for row, cells in logged:
             if new := changed.get(row.mark):
                 line = layout.line(new, cells.cells, ("name", "score"))
                 _put_line(lines, cells, line.decode(errors="surrogateescape"))
         needs_bom = not all(row.name.isascii() for row in changed.values())
-        self._rewrite("".join(lines).encode(errors="surrogateescape"), b"", needs_bom)
+        amended = "".join(lines).encode(errors="surrogateescape")[len(head) :]
+        self._rewrite(content[:start] + amended, b"", needs_bom)
 
     def write_afresh(self, rows: Sequence[LogRow]) -> None:
         """In the form of a new log, unless the user has added columns to this one."""
@@ -120,10 +126,10 @@ class LogFile:
         else:
             self._rewrite(Layout().header(), b"".join(map(Layout().line, rows)))
 
-    def _lines_and_rows(self) -> tuple[list[str], list[tuple[LogRow, Row]]]:
-        text = self.path.read_bytes().decode(errors="surrogateescape")
+    def _lines_and_rows(self, content: bytes) -> tuple[list[str], Iterator[tuple[LogRow, Row]]]:
+        text = content.decode(errors="surrogateescape")
         table = parse_log(text.removeprefix("\ufeff"), self.name)
-        logged = [(row, cells) for cells in table if (row := LogRow.read(cells))]
+        logged = ((row, cells) for cells in table if (row := LogRow.read(cells)))
         return list(io.StringIO(text, newline="")), logged
 
     def _head(self) -> str:
@@ -169,6 +175,23 @@ class LogFile:
                     f'{self.name} is not UTF-8 text; save it as "CSV UTF-8"'
                 ) from error
         replace_file(self.path, kept + new_lines)
+
+
+def _start_of_rows(content: bytes, visits: Collection[str]) -> int:
+    """Where a row begins that is no later than any of these visits' rows; 0 if that is unknown.
+
+    Most corrections are of recent visits, and so need not read a long log's earlier rows.
+    """
+    if len(visits) > _MOST_IDS_SOUGHT or not all(visits):
+        return 0
+    start = max(min(content.find(visit.encode()) for visit in visits), 0)
+    quotes = content.count(b'"', 0, start)
+    while start:
+        line_start = content.rfind(b"\n", 0, start - 1) + 1
+        quotes, start = quotes - content.count(b'"', line_start, start), line_start
+        if quotes % 2 == 0:  # Otherwise that line break is inside a cell.
+            break
+    return start
 
 
 def _put_line(lines: list[str], row: Row, line: str) -> None:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from stream.core.log_rows import LogRow
 from stream.core.safe_files import StrPath
+from stream.store.browsing import INDEXES, Browsing
 from stream.store.database import WAIT_FOR_WRITER_S, Schema, erase_leftovers, transaction
 from stream.store.recordings import Recordings
 
@@ -42,8 +43,9 @@ _VERSION_2 = (
     "ALTER TABLE visits ADD COLUMN is_behind INTEGER NOT NULL DEFAULT 0",
     "CREATE INDEX visits_behind ON visits (is_behind) WHERE is_behind",
 )
-_SCHEMA = Schema("record", 0x46535231, (_VERSION_1, _VERSION_2), holds_faces=False)
+_SCHEMA = Schema("record", 0x46535231, (_VERSION_1, _VERSION_2, INDEXES), holds_faces=False)
 _NEXT_POSITION = "SELECT coalesce(max(position), 0) + 1 FROM visits"
+_AS_LISTED = "position IS NULL, position, serial"
 _ROW = ", ".join(LogRow._fields)
 
 
@@ -126,6 +128,10 @@ class RecordChange:
         self._database, self.recordings = database, Recordings(database)
 
     @property
+    def browsing(self) -> Browsing:
+        return Browsing(self, self._database)
+
+    @property
     def csv_stamp(self) -> str | None:
         """How the CSV stood when it last agreed with the record; None if it never has."""
         return self._database.execute("SELECT stamp FROM csv").fetchone()[0]
@@ -136,7 +142,7 @@ class RecordChange:
 
     def entries(self, *states: State) -> list[Entry]:
         """In the order of their rows, and then of their ends."""
-        return self._select(f"state IN ({', '.join('?' * len(states))})", *states)
+        return self.select(f"state IN ({', '.join('?' * len(states))})", *states)
 
     def has(self, state: State) -> bool:
         return bool(
@@ -149,19 +155,24 @@ class RecordChange:
         return int(self._database.execute(_NEXT_POSITION).fetchone()[0])
 
     def entries_of(self, recording: int) -> list[Entry]:
-        return self._select(f"recording = ? AND {_IS_CURRENT}", recording)
+        return self.select(f"recording = ? AND {_IS_CURRENT}", recording)
 
     def with_ids(self, visit_ids: Iterable[str]) -> list[Entry]:
         condition = f"mark IN (SELECT value FROM json_each(?)) AND {_IS_CURRENT}"
-        return self._select(condition, json.dumps(list(visit_ids)))
+        return self.select(condition, json.dumps(list(visit_ids)))
 
     def names(self) -> list[tuple[str, str]]:
-        """Each pair of a name and a person's id that a visit has."""
-        query = f"SELECT DISTINCT name, person FROM visits WHERE {_IS_CURRENT}"
-        return self._database.execute(query).fetchall()
+        """Each pair of a name and a person's id that a visit has, or a replaced one had."""
+        return self._database.execute("SELECT DISTINCT name, person FROM visits").fetchall()
+
+    def every_trace(self, names: Iterable[tuple[str, str]], visits: Iterable[str]) -> list[Entry]:
+        """In any state, the visits with one of these pairs from `names()`, or one of these ids."""
+        condition = """mark IN (SELECT value FROM json_each(?)) OR (name, person) IN
+            (SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?))"""
+        return self.select(condition, json.dumps(list(visits)), json.dumps(list(names)))
 
     def with_name(self, name: str, person: str) -> list[Entry]:
-        return self._select(f"name = ? AND person = ? AND {_IS_CURRENT}", name, person)
+        return self.select(f"name = ? AND person = ? AND {_IS_CURRENT}", name, person)
 
     def guesses(self, least_score: float) -> dict[str, str]:
         """By visit, whom a stranger nearly was, unless the user has said that they are nobody."""
@@ -170,11 +181,11 @@ class RecordChange:
         return dict(self._database.execute(query, (least_score,)))
 
     def behind(self) -> list[Entry]:
-        return self._select("is_behind")
+        return self.select("is_behind")
 
     def put(self, entry: Entry) -> None:
         """Adds a visit, or replaces the one with its id. An ended visit is not opened again."""
-        for earlier in self._select(f"mark = ? AND {_IS_CURRENT}", entry.row.mark):
+        for earlier in self.select(f"mark = ? AND {_IS_CURRENT}", entry.row.mark):
             if entry.state == State.OPEN != earlier.state:
                 return
             if earlier.is_said:
@@ -249,9 +260,9 @@ class RecordChange:
         update = "UPDATE visits SET former_name = '' WHERE former_name = ?"
         self._database.executemany(update, [(name,) for name in names])
 
-    def _select(self, condition: str, *values: object) -> list[Entry]:
+    def select(self, condition: str, *values: object, order: str = _AS_LISTED) -> list[Entry]:
         query = f"""SELECT {_ROW}, {", ".join(Entry._fields[1:])} FROM visits WHERE {condition}
-            ORDER BY position IS NULL, position, serial"""
+            ORDER BY {order}"""
         width = len(LogRow._fields)
         rows = self._database.execute(query, values)
         return [Entry(LogRow(*row[:width]), *row[width:]) for row in rows]

@@ -29,9 +29,15 @@ class Roster:
         """Never waits: a changed gallery is loaded in the background."""
         if monotonic() - self._checked > _CHECK_INTERVAL_S:
             self._checked = monotonic()
-            if self._file_stamp() != self._stamp and self._loading.acquire(blocking=False):
-                threading.Thread(target=self._reload, daemon=True).start()
+            if self._file_stamp() != self._stamp and not self._loading.locked():
+                threading.Thread(target=self.catch_up, daemon=True).start()
         return self._namer
+
+    def catch_up(self, has_changed: bool = False) -> None:
+        """Waits until the people are as the file now has them."""
+        with self._loading:
+            if has_changed or self._file_stamp() != self._stamp:
+                self._reload()
 
     def warn_if_empty(self) -> None:
         if not self._namer.names:
@@ -58,5 +64,3 @@ class Roster:
                 log.info("The gallery changed; it now holds %d people", len(self._namer.names))
         except FacestreamError as error:
             log.warning("%s; going on with the people as they were", error)
-        finally:
-            self._loading.release()

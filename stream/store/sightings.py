@@ -1,16 +1,17 @@
-"""The folder of sightings: each visit's best crop as a PNG, and an index of them all.
+"""The folder of sightings: each visit's best crop as a PNG, perhaps a colour JPEG, and an index.
 
 Faces stay out of the record, so that deleting this folder deletes them, and logs can share it.
 """
 
 from __future__ import annotations
 
+import json
 import logging
 import re
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from stream.core.results import UNKNOWN
 from stream.core.safe_files import StrPath, replace_file, writing
 from stream.faces.crops import CROP_SHAPE
 from stream.faces.recogniser import Recogniser
+from stream.faces.wide_crops import WideCrop
 from stream.media.photos import read_grey
 from stream.store.database import Schema, erase_leftovers, transaction
 
@@ -42,7 +44,9 @@ _VERSION_2 = (
     f"INSERT INTO folder VALUES (lower(hex(randomblob(8))), {KEEP_DAYS})",
 )
 _VERSION_3 = ("ALTER TABLE sightings ADD COLUMN quality REAL NOT NULL DEFAULT 1",)
-_SCHEMA = Schema("folder of sightings", 0x46535331, (_VERSION_1, _VERSION_2, _VERSION_3))
+_VERSION_4 = ("ALTER TABLE sightings ADD COLUMN wide_points BLOB",)
+_STEPS = _VERSION_1, _VERSION_2, _VERSION_3, _VERSION_4
+_SCHEMA = Schema("folder of sightings", 0x46535331, _STEPS)
 
 log = logging.getLogger(__name__)
 
@@ -77,11 +81,37 @@ class SightingsFolder:
 
     def sightings(self, after: int = 0) -> list[Sighting]:
         """Those with a later serial number."""
+        return self._select("serial > ?", after)
+
+    def of_visits(self, visits: Iterable[str]) -> list[Sighting]:
+        return self._select("visit IN (SELECT value FROM json_each(?))", json.dumps(list(visits)))
+
+    def newest_strangers(self, most: int) -> list[Sighting]:
+        numbered = f"SELECT serial FROM sightings WHERE name GLOB '{UNKNOWN}-*'"
+        return self._select(f"serial IN ({numbered} ORDER BY serial DESC LIMIT ?)", most)
+
+    def last_serial(self) -> int:
+        return int(self._read("SELECT coalesce(max(serial), 0) FROM sightings")[0][0])
+
+    def keep_days(self) -> float:
+        return float(self._read("SELECT keep_days FROM folder")[0][0])
+
+    def wide_crop(self, visit: str) -> WideCrop | None:
+        query = "SELECT wide_points FROM sightings WHERE visit = ? AND wide_points IS NOT NULL"
+        with suppress(OSError):
+            for (points,) in self._read(query, visit):
+                return WideCrop.stored(self.colour_picture(visit).read_bytes(), points)
+        return None
+
+    def _read(self, query: str, *values: object) -> list[tuple]:
         self._require()
         with transaction(self._index, _SCHEMA, write=False) as database:
-            query = """SELECT visit, name, person, not_name, model, embedding, quality, serial
-                FROM sightings WHERE serial > ? ORDER BY serial"""
-            rows = database.execute(query, (after,)).fetchall()
+            return database.execute(query, values).fetchall()
+
+    def _select(self, condition: str, value: object) -> list[Sighting]:
+        query = f"""SELECT visit, name, person, not_name, model, embedding, quality, serial
+            FROM sightings WHERE {condition} ORDER BY serial"""
+        rows = self._read(query, value)
         return [
             Sighting(visit, name, person, not_name, self._embedding(visit, model, blob), *rest)
             for visit, name, person, not_name, model, blob, *rest in rows
@@ -106,6 +136,9 @@ class SightingsFolder:
 
     def picture(self, visit: str) -> Path:
         return self.folder / f"{Path(visit).name}.png"
+
+    def colour_picture(self, visit: str) -> Path:
+        return self.picture(visit).with_suffix(".jpg")
 
     def sheet(self, name: str) -> Path:
         return self.folder / f"sheet-{Path(name).name}.png"
@@ -155,7 +188,7 @@ class SightingsChange:
         query = "SELECT max(not_name) FROM sightings WHERE visit = ?"
         return self._database.execute(query, (visit,)).fetchone()[0]
 
-    def put(self, sighting: Sighting, crop: np.ndarray) -> None:
+    def put(self, sighting: Sighting, crop: np.ndarray, wide: WideCrop | None = None) -> None:
         """A visit logged again replaces its sighting, and keeps what the user said of it."""
         with writing(path := self._folder.picture(sighting.visit)):
             png = cv2.imencode(".png", crop)[1].tobytes()
@@ -167,6 +200,11 @@ class SightingsChange:
         self._insert(
             sighting.visit, time.time(), sighting.name, sighting.person, *face, sighting.quality
         )
+        if wide:
+            with writing(path := self._folder.colour_picture(sighting.visit)):
+                replace_file(path, wide.jpeg, private=True, durable=False)
+            update = "UPDATE sightings SET wide_points = ? WHERE visit = ?"
+            self._database.execute(update, (wide.points.tobytes(), sighting.visit))
 
     def rename(self, sighting: Sighting) -> None:
         update = "UPDATE sightings SET name = ?, person = ?, not_name = ? WHERE visit = ?"
@@ -177,6 +215,7 @@ class SightingsChange:
     def remove(self, visits: Iterable[str]) -> None:
         delete = "DELETE FROM sightings WHERE visit = ?"
         if removed := [each for each in visits if self._database.execute(delete, (each,)).rowcount]:
+            _delete(map(self._folder.colour_picture, removed))
             _delete(map(self._folder.picture, removed))
             self._folder.remove_sheets()
             self._count("edits")
@@ -197,7 +236,7 @@ class SightingsChange:
     def _adopt_what_a_kill_left(self) -> None:
         """A picture without a row gets one, so that it expires and can be forgotten."""
         folder = self._folder.folder
-        _delete(folder.glob(".v*.png.*.tmp"))
+        _delete(folder.glob(".v*.[pj][np]g.*.tmp"))
         known = {visit for (visit,) in self._database.execute("SELECT visit FROM sightings")}
         for path in folder.glob("v*.png"):
             if path.stem not in known and _PICTURE.fullmatch(path.name):

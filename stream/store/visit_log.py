@@ -46,8 +46,15 @@ class VisitLog:
         self._unrecorded: list[_Change] = []
         self._unrecorded_rows: list[LogRow] = []
         self._open: dict[str, Entry] = {}
+        self._forgotten: set[str] = set()
         self._failure: OSError | FacestreamError | None = None
         self._next_rewrite, self._stamp = 0.0, ""
+        self.said: dict[str, str] = {}
+        """By visit, the names that the user has given to those that are open."""
+
+    @property
+    def is_writable(self) -> bool:
+        return self._failure is None
 
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
@@ -86,6 +93,19 @@ class VisitLog:
                     raise
             yield record
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """No other thread writes meanwhile."""
+        with self._mutex:
+            yield
+
+    def leave_out(self, person: str) -> None:
+        """Takes no more visits of someone who has been forgotten, though some are on their way."""
+        with self._mutex:
+            self._forgotten.add(person)
+            self._open = {key: each for key, each in self._open.items() if each.person != person}
+            self.said = {key: name for key, name in self.said.items() if key in self._open}
+
     def update(
         self,
         ended: Iterable[Entry] = (),
@@ -97,11 +117,13 @@ class VisitLog:
         A visit stays noted until it ends or is merged, so each source may list only its own.
         """
         with self._mutex:
-            self._open |= {entry.row.visit: entry for entry in going_on}
+            ended = list(ended)
+            merged = [*merged, *(e.row.visit for e in ended if e.person in self._forgotten)]
+            self._open |= {e.row.visit: e for e in going_on if e.person not in self._forgotten}
             for visit in merged:
                 self._open.pop(visit, None)
                 self._unrecorded.append(methodcaller("withdraw_open", visit))
-            self._end(list(ended))
+            self._end([entry for entry in ended if entry.person not in self._forgotten])
             if self._unrecorded or self._open or self._failure or self.file.stamp != self._stamp:
                 self._write(_BRIEF_WAIT_S)
 
@@ -161,6 +183,8 @@ class VisitLog:
                     change(record)
                 for entry in self._open.values():
                     record.put(entry._replace(state=State.OPEN, writer=self._writer))
+                said = {e.row.visit: e.row.name for e in record.with_ids(self._open) if e.is_said}
+                self.said = self.said if said == self.said else said
                 must_rewrite = record.has(State.OUTDATED) or bool(record.behind())
                 is_behind = record.has(State.WAITING) or record.csv_stamp != self.file.stamp
             self._unrecorded, self._unrecorded_rows = [], []

@@ -15,7 +15,7 @@ from stream.faces.finder import load_finder
 from stream.faces.naming import Namer
 from stream.faces.recogniser import Embedder
 from stream.tracking.looker import Looker
-from stream.tracking.tracks import Track, Tracker
+from stream.tracking.tracks import WHOLE_VIEW, Track, Tracker, View
 from stream.tracking.visits import Visits
 
 
@@ -28,12 +28,13 @@ class FrameLoop:
         settings: Settings,
         seed: str = "",
         cuts_wide_crops: bool = False,
+        view: View = WHOLE_VIEW,
     ) -> None:
         """`namer` is asked at every frame. Runs with the same `seed` give the same visit ids."""
         self._name, self._namer = source_name, namer
         finder = load_finder(settings.cascade, settings.aligner)
         self._looker = Looker(finder, embed, cuts_wide_crops)
-        self._tracker = Tracker(finder.cascade, settings.min_size, settings.scan_interval_s)
+        self._tracker = Tracker(finder.cascade, settings.min_size, settings.scan_interval_s, view)
         self.visits = Visits(source_name, namer(), seed or uuid4().hex)
         self.frames = 0
         self.seconds = dict.fromkeys(("read", "detect", "recognise", "output"), 0.0)

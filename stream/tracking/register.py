@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from stream.core.results import UNKNOWN, Event
+from collections.abc import Mapping
+
+from stream.core.results import UNKNOWN, Event, is_stranger
 from stream.faces.naming import Namer
 from stream.tracking.same_person import SamePerson
 from stream.tracking.stay import Stay
@@ -40,6 +42,14 @@ class Register:
             stay.claim = UNKNOWN
             self.name(stay)
 
+    def take_said(self, names: Mapping[str, str], now: float) -> None:
+        """By visit, all the names that the user has given to those who are about."""
+        for stay in self.stays:
+            said = names.get(stay.id)
+            stay.said = UNKNOWN if said and is_stranger(said) else said
+            if stay.announced_as:
+                self._announce(stay, now)
+
     def update(self, looked_at: list[Track], now: float) -> None:
         """Call this once for each frame, when the stays in view have been extended to `now`."""
         for stay in [stay for stay in self.stays if stay.reflects]:
@@ -72,7 +82,7 @@ class Register:
         """Joins a stay in view to an absent one of the same person."""
         lately = [each for each in self.stays if _could_go_on_as(each, stay)]
         absent = [each for each in lately if self.same.returned(each, stay)]
-        if absent:
+        if absent and not stay.said:
             other = max(absent, key=lambda each: self.same.between(each, stay))
             self.stays = [
                 each for each in self.stays if not self.same.was_a_lapse(other, each, stay)
@@ -115,6 +125,7 @@ class Register:
         """These are different people, so a name goes to the best claim on it."""
         lead, given = self.namer.calibration.bars.better_claim, set()
         people.sort(key=lambda stay: -stay.similarity - lead * (stay.announced_as == stay.name))
+        people.sort(key=lambda stay: not stay.said)
         for stay in people:
             if stay.name in given:
                 stay.taken_names.add(stay.name)
@@ -172,6 +183,6 @@ def _could_go_on_as(absent: Stay, later: Stay) -> bool:
     return 0 < later.first_s - absent.last_s <= BRIDGE_S
 
 
-def _seniority(stay: Stay) -> tuple[bool, bool, float]:
+def _seniority(stay: Stay) -> tuple[bool, bool, bool, float]:
     """Of two faces of one person, the first in this order keeps the visit."""
-    return stay.claim == UNKNOWN, not stay.announced_as, -stay.evidence.quality
+    return not stay.said, stay.claim == UNKNOWN, not stay.announced_as, -stay.evidence.quality

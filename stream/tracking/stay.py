@@ -114,6 +114,8 @@ class Stay:
         self.candidate, self.score, self.similarity = UNKNOWN, 0.0, 0.0
         self.claim = UNKNOWN
         """The name that its looks alone would give it."""
+        self.said: str | None = None
+        """The name that the user has given it, which outranks that."""
         self.announced_as: str | None = None
         self.is_believed = False
         """The detector has been sure of this face for long enough that it is no print."""
@@ -136,7 +138,7 @@ class Stay:
 
     @property
     def name(self) -> str:
-        return UNKNOWN if self.claim in self.taken_names else self.claim
+        return self.said or (UNKNOWN if self.claim in self.taken_names else self.claim)
 
     @property
     def frames(self) -> int:

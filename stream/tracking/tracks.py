@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -13,6 +14,7 @@ from cascades.detection import Detection, Grades
 from cascades.patches import Pyramid, box_poses, standardise
 from cascades.scanner import Region
 from stream.core.results import Box
+from stream.core.zones import Zone
 from stream.faces.vectors import unit
 from stream.tracking.changes import Cuts
 from stream.tracking.scans import Band, size_bands
@@ -37,7 +39,9 @@ _SMALL_SCANS = 4
 _MOST_RECENT = 32
 """The frames that are kept for tracing a new face back."""
 _MOST_RECENT_PIXELS = 64_000_000
-"""Fewer large frames are kept, but never under half as many."""
+"""For all the cameras of a run. Fewer large frames are kept."""
+_LEAST_RECENT_S = 0.25
+"""But never less than the time between two scans."""
 
 _THUMBNAIL = (16, 16)
 _THUMBNAIL_SHARE = 0.8
@@ -172,6 +176,17 @@ class Track:
             self.confident_s = now
 
 
+class View(NamedTuple):
+    """What sets a camera apart from a lone recording."""
+
+    ignore: Sequence[Zone] = ()
+    cameras: int = 1
+    """How many share the memory."""
+
+
+WHOLE_VIEW = View()
+
+
 class _Recent(NamedTuple):
     time_s: float
     pyramid: Pyramid
@@ -181,7 +196,10 @@ class _Recent(NamedTuple):
 class Tracker:
     """Scans for new faces every `scan_interval_s`, and in between looks only where faces were."""
 
-    def __init__(self, detector: Detector, min_size: float, scan_interval_s: float) -> None:
+    def __init__(
+        self, detector: Detector, min_size: float, scan_interval_s: float, view: View = WHOLE_VIEW
+    ) -> None:
+        self._view = view
         self.tracks: list[Track] = []
         self._detector, self._min_size, self._cuts = detector, min_size, Cuts()
         self._bands = size_bands(min_size, scan_interval_s, _SMALL_SCANS * scan_interval_s)
@@ -213,8 +231,8 @@ class Tracker:
         for track in visible:
             _note_jolt(track)
         self._recent.append(_Recent(now, pyramid, [track.found for track in visible]))
-        room = max(_MOST_RECENT_PIXELS // (pyramid.width * pyramid.height), _MOST_RECENT // 2)
-        if len(self._recent) > room:
+        room = _MOST_RECENT_PIXELS // (self._view.cameras * pyramid.width * pyramid.height)
+        while len(self._recent) > max(room, 1) and now - self._recent[0].time_s > _LEAST_RECENT_S:
             self._recent.popleft()
         return visible
 
@@ -231,12 +249,17 @@ class Tracker:
         for track, found in zip(moved, self._rescore(pyramid, expected), strict=True):
             was_just_sure = track.visible and now - track.confident_s < COAST_S
             is_there = found.score >= (grades.holding if was_just_sure else THRESHOLD)
-            if is_there and found.w >= self._min_size / 2:
+            if is_there and found.w >= self._min_size / 2 and self._counts(found, pyramid):
                 track.move(found, now)
             else:
                 lost += [track] if track.visible else []
                 track.visible, track.velocity = False, 0j
         return lost
+
+    def _counts(self, found: Detection, pyramid: Pyramid) -> bool:
+        """Whether its middle lies outside every zone that is ignored."""
+        x, y = (found.x + found.w / 2) / pyramid.width, (found.y + found.h / 2) / pyramid.height
+        return not any(zone.holds(x, y) for zone in self._view.ignore)
 
     def _rescore(self, pyramid: Pyramid, places: list[Detection]) -> list[Detection]:
         return Detection.from_rows(self._detector.rescore(pyramid, np.array(places)))
@@ -253,6 +276,8 @@ class Tracker:
         free = list(self.tracks)
         rows = self._detector.detect(pyramid, band.min_size, THRESHOLD, region, band.max_size)
         for found in Detection.from_rows(rows):
+            if not self._counts(found, pyramid):
+                continue
             overlaps = [found.overlap(track.found)[0] for track in free]
             if max(overlaps, default=0) >= _MATCH:
                 free.pop(overlaps.index(max(overlaps))).move(found, now)

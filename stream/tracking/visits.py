@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -55,7 +56,12 @@ class Visits:
         return [stay.visit() for stay in self.register.stays if stay.announced_as]
 
     def likeness(self, visit_id: str) -> Likeness | None:
-        return next((stay.likeness() for stay in self.register.stays if stay.id == visit_id), None)
+        """Any thread may ask."""
+        stays = list(self.register.stays)
+        return next((stay.likeness() for stay in stays if stay.id == visit_id), None)
+
+    def take_said(self, names: Mapping[str, str]) -> None:
+        self.register.take_said(names, self._now)
 
     def settled_before(self, now: float) -> float:
         """No visit that is still to depart can hold an earlier frame."""

@@ -42,12 +42,16 @@ def clock(seconds: float | None) -> str:
 
 
 def write_csv(sessions: list[Session], path: StrPath) -> None:
-    """With a byte-order mark, without which Excel garbles names."""
     with writing(path):
         if os.path.isfile(path) and not _is_a_sheet(path):
             raise FacestreamError(f"{path} exists and is not an attendance sheet; choose another")
-        lines = (",".join(map(text_cell, row)) + "\r\n" for row in rows_of(sessions))
-        replace_file(path, "".join(lines).encode("utf-8-sig"))
+        replace_file(path, csv_bytes(sessions))
+
+
+def csv_bytes(sessions: list[Session]) -> bytes:
+    """With a byte-order mark, without which Excel garbles names."""
+    lines = (",".join(map(text_cell, row)) + "\r\n" for row in rows_of(sessions))
+    return "".join(lines).encode("utf-8-sig")
 
 
 def _cells(mark: Mark) -> list[str]:

@@ -71,7 +71,7 @@ def find(
     sources = indexer.update(list(map(os.fsdecode, paths)))
     with store.using(write=False) as opened:
         sure, possible, searched = search(
-            opened, sources, query, model.calibration, settings.false_accept
+            opened.embeddings(sources), query, model.calibration, settings.false_accept
         )
         visits = {
             hit: _visit(opened, hit, sources[hit.reading], query.name) for hit in sure + possible

@@ -1,8 +1,8 @@
-"""Holds one face against every visit in an index."""
+"""Holds one face against every visit of many."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from cascades.jit import summing_kernel
 from stream.answers.find.query import Query
 from stream.faces.calibration import Calibration, search_standings
-from stream.store.index import UNIT, IndexUse
+from stream.store.index import UNIT
 
 MOST_POSSIBLE = 30
 """As many near misses as a person will look through."""
@@ -34,14 +34,14 @@ class Hits(NamedTuple):
 
 
 def search(
-    index: IndexUse,
-    readings: Collection[int],
+    readings: Iterable[tuple[int, bytes]],
     query: Query,
     calibration: Calibration,
     false_accept: float,
 ) -> Hits:
+    """`readings` gives the packed embeddings of each recording or camera, with its number."""
     ids, sizes, packed = [], [], bytearray()
-    for reading, embeddings in index.embeddings(readings):
+    for reading, embeddings in readings:
         if embeddings:
             ids.append(reading)
             sizes.append(len(embeddings) // len(query.embedding))

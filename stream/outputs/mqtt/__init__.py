@@ -1,0 +1,1 @@
+"""Events and Home Assistant's entities, over MQTT."""

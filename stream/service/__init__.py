@@ -1,0 +1,1 @@
+"""`facestream serve`: the web page and the HTTP API, beside the cameras."""
