@@ -61,6 +61,7 @@ class Wall:
         """In the staged scene: the camera, the person, and when their first frame was due."""
         self._scene, self._over, self._settings = av.open(str(scene)), False, folder / "wall.yml"
         self._packets = [(bytes(p), p.is_keyframe) for p in self._scene.demux(video=0) if p.size]
+        self.scene_s = len(self._packets) / RATE
         settings = dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False) | {
             "rtspAddress": f"127.0.0.1:{self.port}",
             "rtspTransports": ["tcp"],

@@ -92,6 +92,10 @@ def cameras(folder: Path, count: int = 16, length_s: int = 90) -> None:
             comings = [each for each in wall.comings if began < each[2] < ended - SHOWN_S]
             report_visits(service.rows(), comings)
             report_delays(heard, comings)
+        else:
+            starts = [datetime.fromisoformat(row["start"]).timestamp() for row in service.rows()]
+            showings = count * (ended - began) / wall.scene_s
+            print(f"  {sum(began < at < ended for at in starts) / showings:.1f} visits a showing")
 
 
 def report_visits(rows: list[dict], comings: list[tuple[str, str, float]]) -> None:
@@ -119,7 +123,8 @@ def report_delays(heard: Subscriber, comings: list[tuple[str, str, float]]) -> N
 
 def recognize(folder: Path, length_s: int = 10) -> None:
     people = sorted((shared_data.unpacked("people") / "test").iterdir())[:200]
-    stream.enrol(*people[:100], gallery=folder / "gallery.db")
+    for person in people[:100]:
+        stream.enrol(person, name=person.name, gallery=folder / "gallery.db")
     room = next(pictures_of(shared_data.unpacked("videos") / "one-by-one-person-detection.mp4"))
     posts = []
     for person in people:

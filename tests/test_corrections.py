@@ -97,7 +97,7 @@ def test_someone_new_is_found_among_the_kept_strangers_without_the_video(people)
     photos = [photo_path("s5", number) for number in range(3)]
     done = facestream("enrol", *photos, "--name", "Ada", "--gallery", "g.db")
     assert "named 1 earlier visit" in done.stderr
-    assert names() == ["s3", "Ada", "unknown-2", "unknown"]
+    assert names() == ["s3", "Ada", "unknown-2", "unknown-1"]
     assert float(column("visits.csv", "score")[1]) > 0.99
 
 

@@ -97,7 +97,7 @@ class Likeness(NamedTuple):
 
     @property
     def wide_crop(self) -> WideCrop | None:
-        return next(iter(self.wide_crops), None)
+        return next(filter(None, self.wide_crops), None)
 
 
 class Span(NamedTuple):

@@ -18,6 +18,7 @@ from stream.outputs.painter import Painter
 from stream.outputs.sink import Sink, Step
 from stream.outputs.window import Key, Window, poll_key, save_snapshot
 from stream.store.gallery import Gallery
+from stream.tracking.stay import KEPT_CROPS
 
 _IDLE_S = 0.02
 """Between looks at the keyboard while a recording is paused."""
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 class Screen(Sink):
     backlog = 2
     must_be_whole = False
-    wants_wide_crops = True
+    wide_crops = KEPT_CROPS
 
     def __init__(
         self,

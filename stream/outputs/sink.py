@@ -46,7 +46,8 @@ class Sink:
     must_be_whole = True
     """False for one that shows only the present, and may miss steps without a word."""
     wants_settled_frames = False
-    wants_wide_crops = False
+    wide_crops = 0
+    """Of each visit's best looks, how many it wants in colour."""
     tick_s: float | None = None
     """If given, `tick` is called about this often, between writes."""
 
@@ -77,7 +78,7 @@ class EventSink(Sink):
         if not (step.result.events or step.state):
             return None
         events = [
-            event if self.wants_wide_crops else Event(event.kind, event.visit)
+            event if self.wide_crops else Event(event.kind, event.visit)
             for event in step.result.events
         ]
         return step._replace(result=FrameResult(step.result.source, None, [], events), settled=())

@@ -15,6 +15,7 @@ from stream.faces.recogniser import Recogniser
 from stream.media.sources import Source, open_source
 from stream.people.portraits import Portrait
 from stream.tracking.loop import FrameLoop
+from stream.tracking.stay import KEPT_CROPS
 
 _DOMINANCE = 3.0
 """A clip is of the person with this many times the presence, frames × area, of any other."""
@@ -48,7 +49,7 @@ def portrait_from_clip(
 
 def _departures(source: Source, recogniser: Recogniser, settings: Settings) -> list[Event]:
     nobody = Namer(None, recogniser.calibration, settings.false_accept)
-    loop = FrameLoop(source.name, recogniser.embed, lambda: nobody, settings, cuts_wide_crops=True)
+    loop = FrameLoop(source.name, recogniser.embed, lambda: nobody, settings, wide_crops=KEPT_CROPS)
     if source.is_live:
         log.info("Look at the camera, and turn your head a little.")
     departures: list[Event] = []

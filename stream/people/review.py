@@ -31,9 +31,9 @@ class Group(NamedTuple):
     sightings: list[Sighting]
 
 
-def group_strangers(store: SightingsFolder, most_sightings: int = sys.maxsize) -> list[Group]:
+def group_strangers(store: SightingsFolder) -> list[Group]:
     """The most often seen first."""
-    sightings = store.newest_strangers(most_sightings)
+    sightings = store.newest_strangers(sys.maxsize)
     if not sightings:
         return []
     names, numbers = np.unique([each.name for each in sightings], return_inverse=True)

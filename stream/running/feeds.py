@@ -57,8 +57,12 @@ class Feeds:
     running: dict[Source, FrameLoop] = field(default_factory=dict)
     latest: dict[str, FrameResult] = field(default_factory=dict)
     """Of each camera that has given a frame, by its title."""
-    cuts_wide_crops: bool = False
+    wide_crops: int = 0
     _counting: threading.Lock = field(default_factory=threading.Lock)
+    _cores: threading.Semaphore = field(
+        default_factory=lambda: threading.Semaphore(available_cores())
+    )
+    """More loops than cores, all at work at once, would spend their time on passing the GIL."""
 
     def camera(self, camera: Camera, opened: Source | None) -> None:
         if source := opened or self._when_up(camera):
@@ -148,7 +152,7 @@ class Feeds:
         seed, version = file.logged.seed if file else "", roster.version
         view = View(camera.ignore, len(self.job.cameras)) if camera else WHOLE_VIEW
         naming = roster.recogniser.embed, roster.namer
-        loop = FrameLoop(source.name, *naming, settings, seed, self.cuts_wide_crops, view)
+        loop = FrameLoop(source.name, *naming, settings, seed, self.wide_crops, view)
         scribe = self.scribe if source.is_live else None
         logbook = Logbook(self.visit_log, self.keeper, roster, file, loop.visits, scribe)
         results = map(logbook.enter, self._ending_visits(loop, source))
@@ -173,7 +177,7 @@ class Feeds:
     def _ending_visits(self, loop: FrameLoop, source: Source) -> Iterator[FrameResult]:
         """Those in front of a camera that fails get their departures."""
         try:
-            yield from loop.over(source)
+            yield from loop.over(source, self._cores)
         except Exception:
             if source.is_live:
                 yield loop.finish()

@@ -97,7 +97,7 @@ class _Runner:
                 feeds.outlets.append(outlet := Outlet(sink, self._stopper))
                 stack.callback(outlet.close)
             self._roster.warn_if_empty()
-            feeds.cuts_wide_crops = any(sink.wants_wide_crops for sink in sinks)
+            feeds.wide_crops = max((sink.wide_crops for sink in sinks), default=0)
             lanes = self._camera_lanes(opened)
             if job.is_archive:
                 lanes.append(partial(feeds.archive, files, self._unreadable))

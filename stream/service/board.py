@@ -21,7 +21,7 @@ _HEARTBEAT_S = 15.0
 
 
 class Board(EventSink):
-    wants_wide_crops = True
+    wide_crops = 1
     tick_s = 1.0
 
     def __init__(self, cameras: Sequence[str]) -> None:

@@ -112,7 +112,7 @@ def _when(text: str) -> str:
 def _length(seconds: float) -> str:
     minutes = round(seconds / 60)
     if seconds < 90:
-        return f"{max(round(seconds), 1)} s"
+        return f"{max(round(seconds), 1)}\N{NO-BREAK SPACE}s"
     return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
 
 

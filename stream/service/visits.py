@@ -18,7 +18,6 @@ from stream.core.log_rows import Layout, LogRow
 from stream.core.results import UNKNOWN, Visit, is_stranger
 from stream.core.settings import NEAR_MISS
 from stream.outputs.scene import Scene
-from stream.people.review import group_strangers
 from stream.running.feeds import Feeds
 from stream.service.cameras import jpeg_of
 from stream.service.models import (
@@ -89,10 +88,14 @@ class Visits:
 
     def review(self) -> Review:
         here = [each for each in self.here() if is_stranger(each.name) and not each.is_confirmed]
-        groups = group_strangers(self._sightings, MOST_VISITS_CORRECTED)[:_MOST_TO_REVIEW]
+        # By number alone: one tap names a whole group, so none is joined on a mere likeness.
+        by_number = defaultdict(list)
+        for sighting in self._sightings.newest_strangers(MOST_VISITS_CORRECTED):
+            by_number[sighting.name].append(sighting.visit)
+        groups = sorted(by_number.values(), key=len, reverse=True)[:_MOST_TO_REVIEW]
         with self._record.reading() as record:
             near = record.browsing.near_misses(10 * _MOST_TO_REVIEW)
-            grouped = [record.with_ids(s.visit for s in group.sightings) for group in groups]
+            grouped = list(map(record.with_ids, groups))
         asked = (each for each in self._infos(near) if each.may_be and each.face)
         return Review(
             here=here,
@@ -154,7 +157,10 @@ class Visits:
         return [self._info(entry, directory) for entry in entries]
 
     def _info(self, entry: Entry, directory: Directory) -> VisitInfo:
-        row, is_here = entry.row, entry.row.visit in self._scene.visits
+        row, in_view = entry.row, self._scene.visits.get(entry.row.visit)
+        is_here = in_view is not None
+        if in_view and row.name == UNKNOWN and is_stranger(in_view.name):
+            row = row._replace(name=in_view.name)  # The record gets a number when a visit ends.
         is_near = is_stranger(row.name) and row.score >= NEAR_MISS and not entry.is_said
         has_face = row.visit.isalnum() and (is_here or self._sightings.picture(row.visit).exists())
         return VisitInfo(

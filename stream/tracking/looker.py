@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +27,9 @@ class _Place(NamedTuple):
 class Looker:
     """A look is None for a face with an eye outside the frame."""
 
-    def __init__(self, finder: FaceFinder, embed: Embedder, cuts_wide_crops: bool) -> None:
-        """Wide crops are for enrolling, and cost more than the rest of a look."""
-        self._finder, self._embed, self._cuts_wide_crops = finder, embed, cuts_wide_crops
+    def __init__(self, finder: FaceFinder, embed: Embedder, wide_crops: int) -> None:
+        """That many of each stay's best looks get a wide crop."""
+        self._finder, self._embed, self._wide_crops = finder, embed, wide_crops
         self._frames: list[tuple[Frame, Pyramid]] = []
 
     def show(self, frame: Frame, pyramid: Pyramid) -> None:
@@ -46,17 +47,21 @@ class Looker:
         at = Moment(frame.time_s, track.frames - 1)
         return self._looks(frame, pyramid, [_Place(at, Link.FOLLOWED, track.previous)])[0]
 
+    def with_wide_crop(self, look: Look, best: Sequence[Look]) -> Look:
+        """Only if it would be among the best, since that costs more than the rest of a look."""
+        better = sum(bool(each.wide_crop) and each.quality >= look.quality for each in best)
+        if better >= self._wide_crops or look.points is None:
+            return look
+        frame = next(frame for frame, _ in self._frames if frame.time_s == look.at.time_s)
+        return look._replace(wide_crop=WideCrop.cut(frame.colour(), look.points))
+
     def _looks(self, frame: Frame, pyramid: Pyramid, places: list[_Place]) -> list[Look | None]:
         faces = self._finder.align(pyramid, np.array([place.found for place in places]))
         crops = cut_crops(pyramid, faces.points)
         embeddings = self._embed(crops) * self._finder.finds_faces
         qualities, facing = (faces.quality * sharpness(crops)).tolist(), faces.facing.tolist()
-        colour = frame.colour() if self._cuts_wide_crops else None
         looks: list[Look | None] = []
         for n, (at, link, found) in enumerate(places):
-            wide = None if colour is None else WideCrop.cut(colour, faces.points[n])
-            look = Look(
-                at, link, qualities[n], crops[n], embeddings[n], Box.of(found), facing[n], wide
-            )
-            looks.append(look if faces.whole[n] else None)
+            seen = crops[n], embeddings[n], Box.of(found), facing[n], faces.points[n]
+            looks.append(Look(at, link, qualities[n], *seen) if faces.whole[n] else None)
         return looks

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 from time import monotonic, perf_counter
 from uuid import uuid4
@@ -18,6 +19,8 @@ from stream.tracking.looker import Looker
 from stream.tracking.tracks import WHOLE_VIEW, Track, Tracker, View
 from stream.tracking.visits import Visits
 
+_ANY_TIME = nullcontext()
+
 
 class FrameLoop:
     def __init__(
@@ -27,13 +30,13 @@ class FrameLoop:
         namer: Callable[[], Namer],
         settings: Settings,
         seed: str = "",
-        cuts_wide_crops: bool = False,
+        wide_crops: int = 0,
         view: View = WHOLE_VIEW,
     ) -> None:
         """`namer` is asked at every frame. Runs with the same `seed` give the same visit ids."""
         self._name, self._namer = source_name, namer
         finder = load_finder(settings.cascade, settings.aligner)
-        self._looker = Looker(finder, embed, cuts_wide_crops)
+        self._looker = Looker(finder, embed, wide_crops)
         self._tracker = Tracker(finder.cascade, settings.min_size, settings.scan_interval_s, view)
         self.visits = Visits(source_name, namer(), seed or uuid4().hex)
         self.frames = 0
@@ -62,8 +65,13 @@ class FrameLoop:
         """The departures of everyone who is still there."""
         return FrameResult(self._name, None, [], self.visits.events(math.inf), settled_s=math.inf)
 
-    def over(self, frames: Iterable[Frame | None]) -> Iterator[FrameResult]:
-        """A result for each frame, or each None of a silent source, and then the last one."""
+    def over(
+        self, frames: Iterable[Frame | None], turn: AbstractContextManager[object] = _ANY_TIME
+    ) -> Iterator[FrameResult]:
+        """A result for each frame, or each None of a silent source, and then the last one.
+
+        A frame is worked on only within `turn`.
+        """
         now, last_frame_at, asked = 0.0, monotonic(), perf_counter()
         for frame in frames:
             if frame is None:
@@ -72,7 +80,8 @@ class FrameLoop:
             else:
                 now, last_frame_at = frame.time_s, monotonic()
                 self.seconds["read"] += perf_counter() - asked
-                result, handed = self.update(frame), perf_counter()
+                with turn:
+                    result, handed = self.update(frame), perf_counter()
                 yield result
                 self.seconds["output"] += perf_counter() - handed
             asked = perf_counter()

@@ -16,7 +16,7 @@ from stream.faces.vectors import unit
 from stream.faces.wide_crops import WideCrop
 from stream.tracking.tracks import Moment, Track
 
-_KEPT_CROPS = 10
+KEPT_CROPS = 10
 """As many as enrolling from a clip takes."""
 _DISTINCT_S = 0.15
 """Crops that are closer in time than this show the same thing."""
@@ -49,6 +49,7 @@ class Look(NamedTuple):
     box: Box
     facing: complex = 0j
     """Moves as the head turns or nods: see `Aligned.facing`."""
+    points: np.ndarray | None = None
     wide_crop: WideCrop | None = None
 
 
@@ -84,7 +85,7 @@ class Evidence:
             if all(abs(look.at.time_s - kept.at.time_s) >= _DISTINCT_S for kept in best):
                 best.append(look)
         looks, sizes = self.looks + more.looks, self.sizes + more.sizes
-        return Evidence(self.total + more.total, looks, sizes, tuple(best[:_KEPT_CROPS]))
+        return Evidence(self.total + more.total, looks, sizes, tuple(best[:KEPT_CROPS]))
 
 
 @dataclass(slots=True)

@@ -84,8 +84,8 @@ class Visits:
         wanted = [track for track in visible if self._needs_look(track, now)]
         for track, look in zip(wanted, looker.look(wanted) if wanted else (), strict=True):
             if self._needs_look_back(track, look) and (earlier := looker.look_back(track)):
-                self._take(track, earlier.at, earlier)
-            self._take(track, track.moment, look)
+                self._take(track, earlier.at, earlier, looker)
+            self._take(track, track.moment, look, looker)
             track.mark_checked()
         for track in visible:
             if stay := self._stay_of(track):
@@ -121,7 +121,7 @@ class Visits:
             return False
         return look.link is not Link.FOLLOWED and not self.register.same.is_plain(stay, look)
 
-    def _take(self, track: Track, at: Moment, look: Look | None) -> None:
+    def _take(self, track: Track, at: Moment, look: Look | None, looker: Looker) -> None:
         notes, stay, same = self._notes[track], self._stay_of(track), self.register.same
         is_new, notes.looked_s = math.isinf(notes.looked_s), at.time_s
         if look is None:
@@ -130,11 +130,12 @@ class Visits:
         elif stay is None:
             # An older track's past was someone else's, or spent at the frame's edge.
             first = Moment(track.first_s, 1) if is_new else at
+            look = looker.with_wide_crop(look, ())
             stay = self._begin(track, Stretch([notes.number], first, at), [look])
             stay.entered_at = track.place
         else:
             goes_on = same.goes_on(stay, look)
-            stay.add(look)
+            stay.add(looker.with_wide_crop(look, stay.evidence.best if goes_on else ()))
             latest = len(stay.recent) - 1
             between = same.fade_in(stay) if goes_on else range(latest, latest)
             if between is not None:

@@ -30,7 +30,7 @@ _BIRTH_TOPIC = f"{DISCOVERY}/status"
 
 
 class Publisher(EventSink):
-    wants_wide_crops = True
+    wide_crops = 1
     tick_s = 0.2
 
     def __init__(

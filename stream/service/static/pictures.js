@@ -1,10 +1,11 @@
 // Asks for the cameras' pictures one by one, and only for those that can be seen.
 
 const MOST_A_SECOND_EACH = 12;
-const MOST_A_SECOND_IN_ALL = 32;
+const MOST_A_SECOND_IN_ALL = 24;
 const WIDTH_STEP = 160; // Viewers who ask for the same width share one encoding.
 const WIDEST = 1280;
 const IDLE_MS = 400;
+const LONGEST_REST_MS = 4000; // Slow answers mean a busy service, whose cameras come first.
 const visible = new Set();
 const pause = (ms) => new Promise((done) => setTimeout(done, ms));
 
@@ -26,7 +27,10 @@ async function keepFresh(picture) {
       continue;
     }
     const rate = Math.min(MOST_A_SECOND_EACH, MOST_A_SECOND_IN_ALL / visible.size);
-    await Promise.all([pause(1000 / rate), showNext(picture).catch(() => pause(IDLE_MS))]);
+    const began = performance.now();
+    await showNext(picture).catch(() => pause(IDLE_MS));
+    const spent = performance.now() - began;
+    await pause(Math.max(1000 / rate - spent, Math.min(spent * visible.size, LONGEST_REST_MS)));
   }
 }
 

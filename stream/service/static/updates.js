@@ -3,6 +3,7 @@
 const EVENTS = ["arrival", "naming", "merge", "departure", "camera", "change"];
 const LEAST_GAP_MS = 700;
 const STEADY_GAP_MS = 4000;
+const REST_OVER_WORK = 20; // A busy service is asked less often.
 const RECONNECT_MS = 3000;
 const parts = () => [...document.querySelectorAll("[data-fresh]")];
 const shown = new Map(parts().map((part) => [part.id, part.outerHTML]));
@@ -55,9 +56,11 @@ async function refreshSoon() {
   isWaiting = true;
   while (isStale) {
     isStale = false;
+    const began = performance.now();
     await refresh();
-    const isSteady = document.querySelector("[data-steady]");
-    await new Promise((done) => setTimeout(done, isSteady ? STEADY_GAP_MS : LEAST_GAP_MS));
+    const least = document.querySelector("[data-steady]") ? STEADY_GAP_MS : LEAST_GAP_MS;
+    const rest = Math.min(REST_OVER_WORK * (performance.now() - began), STEADY_GAP_MS);
+    await new Promise((done) => setTimeout(done, Math.max(least, rest)));
   }
   isWaiting = false;
 }
