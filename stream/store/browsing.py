@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from stream.store.record import Entry, RecordChange
 
 # SQLite uses a partial index only for a query that repeats its condition word for word.
+# Each query also names its index: left to itself, SQLite takes the one on `state`.
 _IS_SHOWN = "state IN ('open', 'waiting', 'listed')"
 _IS_STRANGER = "name GLOB 'unknown*'"
 _IS_NEAR_MISS = "score >= 0.9 AND person = '' AND guess != '' AND NOT is_said"
@@ -57,7 +58,11 @@ class Browsing:
         def select(place: list[str], *more: object) -> list[Entry]:
             order = f"start {direction}, serial {direction} LIMIT {count}"
             return self._record.select(
-                " AND ".join(conditions + place), *values, *more, order=order
+                " AND ".join(conditions + place),
+                *values,
+                *more,
+                order=order,
+                index=_index_for(wanted),
             )
 
         if after is None:
@@ -69,16 +74,27 @@ class Browsing:
     def near_misses(self, count: int) -> list[Entry]:
         """The newest strangers who nearly got a name, and of whom the user has said nothing."""
         condition = f"{_IS_SHOWN} AND {_IS_NEAR_MISS}"
-        return self._record.select(condition, order=f"start DESC LIMIT {count}")
+        return self._record.select(
+            condition, order=f"start DESC LIMIT {count}", index="near_misses"
+        )
 
     def sources(self, most: int) -> list[str]:
-        query = f"SELECT min(source) FROM visits WHERE {_IS_SHOWN} AND source > ?"
+        query = f"""SELECT min(source) FROM visits INDEXED BY visits_by_source
+            WHERE {_IS_SHOWN} AND source > ?"""
         found = [""]
         while len(found) <= most:
             if (source := self._database.execute(query, found[-1:]).fetchone()[0]) is None:
                 break
             found.append(source)
         return found[1:]
+
+
+def _index_for(wanted: Filter) -> str:
+    if wanted.name == "unknown":
+        return "strangers"
+    if wanted.name:
+        return "visits_by_both" if wanted.source else "visits_by_name"
+    return "visits_by_source" if wanted.source else "visits_by_start"
 
 
 def _conditions(wanted: Filter) -> tuple[list[str], list[str]]:

@@ -260,9 +260,11 @@ class RecordChange:
         update = "UPDATE visits SET former_name = '' WHERE former_name = ?"
         self._database.executemany(update, [(name,) for name in names])
 
-    def select(self, condition: str, *values: object, order: str = _AS_LISTED) -> list[Entry]:
-        query = f"""SELECT {_ROW}, {", ".join(Entry._fields[1:])} FROM visits WHERE {condition}
-            ORDER BY {order}"""
+    def select(
+        self, condition: str, *values: object, order: str = _AS_LISTED, index: str = ""
+    ) -> list[Entry]:
+        query = f"""SELECT {_ROW}, {", ".join(Entry._fields[1:])}
+            FROM visits {index and f"INDEXED BY {index}"} WHERE {condition} ORDER BY {order}"""
         width = len(LogRow._fields)
         rows = self._database.execute(query, values)
         return [Entry(LogRow(*row[:width]), *row[width:]) for row in rows]
