@@ -23,8 +23,8 @@ from stream.faces.mlp import Labelled
 from stream.faces.naming import Classifier
 from stream.faces.recogniser import Recogniser
 from stream.faces.vectors import unit
+from stream.media.files import PHOTO_SUFFIXES, find_files
 from stream.media.many_photos import map_photos
-from stream.media.photos import PHOTO_SUFFIXES, find_files
 from stream.people.portraits import photo_portraits
 from stream.people.stranger_groups import group_faces
 

@@ -24,7 +24,7 @@ from benchmarks.shared_data import unpacked
 from cascades.patches import Pyramid
 from stream.faces.crops import cut_crops
 from stream.faces.finder import load_finder
-from stream.media.photos import PHOTO_SUFFIXES, find_files
+from stream.media.files import PHOTO_SUFFIXES, find_files
 from stream.media.writer import ENCODER_THREADING, H264
 from stream.people.portraits import photo_portraits
 from stream.running import Job, run_job

@@ -66,12 +66,12 @@ def watch(
     source: StrPath | int, gallery: Gallery | StrPath | None = None, settings: Settings = DEFAULTS
 ) -> Iterator[FrameResult]:
     """A result for each frame of a file, camera or stream. Nothing is written anywhere."""
-    from stream.media.sources import open_source, source_name, source_spec
-    from stream.tracking.quick import chooser_for
+    from stream.media.sources import source_name, source_spec
+    from stream.tracking.footage import open_footage
 
     spec = source_spec(source)
     loop = Watcher(gallery, settings, source_name(spec))._loop
-    with open_source(spec, chooser=chooser_for(settings)) as opened:
+    with open_footage(spec, settings) as opened:
         yield from loop.over(opened)
 
 
@@ -88,7 +88,8 @@ def detect(
 ) -> np.ndarray:
     """A row of x, y, w, h and score for each face, the surest first."""
     check_type("threshold", threshold, Real, "a number")
-    return _finder(settings).cascade.detect(as_grey(picture), settings.min_size, threshold)
+    pyramid = Pyramid(as_grey(picture))
+    return _finder(settings).upright(pyramid, settings.min_size, threshold).boxes_as_given()
 
 
 def describe(

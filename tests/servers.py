@@ -7,11 +7,13 @@ import os
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import cycle
 from pathlib import Path
 
@@ -64,6 +66,47 @@ def stalled(process: subprocess.Popen) -> Iterator[None]:
         yield
     finally:
         process.send_signal(signal.SIGCONT)
+
+
+@contextmanager
+def http_server(
+    answer: Callable, tls: ssl.SSLContext | None = None, port: int = 0
+) -> Iterator[str]:
+    """Gives its host and port."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            with suppress(OSError):
+                answer(self)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def self_signed(folder: Path, name: str = "IPC") -> tuple[Path, Path]:
+    """A certificate and its key, as a camera makes them: with a name that it is not reached by."""
+    certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
+    options = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj"
+    command = [
+        tool("openssl"),
+        *options.split(),
+        f"/CN={name}",
+        "-out",
+        certificate,
+        "-keyout",
+        key,
+    ]
+    subprocess.run(command, check=True, capture_output=True)
+    return certificate, key
 
 
 class Mosquitto:
@@ -127,7 +170,8 @@ class Subscriber:
 class RtspServer:
     """mediamtx with a password, and a camera that publishes BGR pictures to it in a loop."""
 
-    def __init__(self, folder: Path, rate: int = 25) -> None:
+    def __init__(self, folder: Path, rate: int = 25, **settings: object) -> None:
+        self._settings = settings
         self._program = tool("mediamtx")
         self._folder, self._rate, self._port = folder, rate, free_port()
         self._running = ExitStack()
@@ -147,6 +191,7 @@ class RtspServer:
             "writeTimeout": "60s",
             "authInternalUsers": [{"user": USER, "pass": PASSWORD, "permissions": rights}],
             "paths": {"door": {}},
+            **self._settings,
         }
         settings_file = self._folder / "mediamtx.yml"
         settings_file.write_text(json.dumps(settings))

@@ -8,8 +8,8 @@ from record_helpers import column, read_rows
 from scenes import facestream, film, photo_path, still
 
 import stream
+from stream.core.private import data_folder
 from stream.running import Job, run_job
-from stream.store.database import data_folder
 
 PLACES = "--log", "visits.csv", "--sightings", "sightings"
 

@@ -9,7 +9,8 @@ from media import CORNERS, card, corners_of
 from PIL import ExifTags, Image
 
 from stream.core.errors import FacestreamError
-from stream.media.photos import PHOTO_SUFFIXES, find_files, read_colour, read_grey
+from stream.media.files import PHOTO_SUFFIXES, find_files
+from stream.media.photos import read_colour, read_grey
 
 PHOTO = Image.fromarray(card())
 GREY_CORNERS = np.array(Image.fromarray(CORNERS).convert("L"))

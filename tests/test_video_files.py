@@ -13,7 +13,8 @@ import pytest
 from media import CORNERS, card, corners_of, noise, read_frames, write_song, write_video
 
 from stream.core.errors import FacestreamError
-from stream.media.sources import VIDEO_SUFFIXES, is_live, open_source
+from stream.media.files import VIDEO_SUFFIXES
+from stream.media.sources import is_live, open_source
 
 
 def assert_shows(frame, corners, size, tolerance=12):

@@ -1,12 +1,11 @@
 import os
+import re
 import subprocess
 import sys
 import threading
 import time
 import traceback
-from contextlib import contextmanager
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import cv2
 import numpy as np
 import pytest
 from media import CORNERS, card, corners_of, write_video
-from servers import PASSWORD, RtspServer, free_port, wait_until
+from servers import PASSWORD, RtspServer, free_port, http_server, wait_until
 
 from stream.cli.cameras import cameras
 from stream.core.errors import FacestreamError
@@ -40,20 +39,6 @@ def rtsp(tmp_path):
         yield server
 
 
-@contextmanager
-def http_server(answer):
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            answer(self)
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            yield f"127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
-
-
 @pytest.mark.parametrize(
     ("spec", "name"),
     [
@@ -63,13 +48,13 @@ def http_server(answer):
         ("rtsp://me@home.org:pw@cam/a", "rtsp://me@home.org@cam/a"),
         ("rtsp://[::1]:554/a", "rtsp://[::1]:554/a"),
         ("http://cam:81/v?user=me&pwd=p@w&ch=1", "http://cam:81/v?user=me&pwd=&ch=1"),
-        ("https://cam/v?Access_Token=abc&api_key=d", "https://cam/v?Access_Token=&api_key="),
+        ("https://cam/v?Access_Token=abc&api_key=d", "https://cam/v?Access_Token=&api_key=#TAG"),
         ("rtsp://cam/user=me&password=pw&channel=1", "rtsp://cam/user=me&password=&channel=1"),
         ("clips/key=a:b@c.mp4", "clips/key=a:b@c.mp4"),
     ],
 )
 def test_a_sources_name_has_no_secrets(spec, name):
-    assert source_name(spec) == name
+    assert re.sub(r"#\w{5}$", "#TAG", source_name(spec)) == name
 
 
 @pytest.mark.parametrize("spec", ["0", "/dev/video9", "camera:HD", "-", "lavfi:x", "RTSP://a/b"])
@@ -150,7 +135,7 @@ def test_a_stream_that_is_absent_at_the_start():
 def test_http_refusals(status, cause):
     with (
         http_server(lambda request: request.send_error(status)) as host,
-        pytest.raises(FacestreamError, match=rf"^http://me@{host}/\?token=: .*{cause}"),
+        pytest.raises(FacestreamError, match=rf"^http://me@{host}/\?token=#\w+: .*{cause}"),
     ):
         open_source(f"http://me:pw@{host}/?token=abc")
 
@@ -217,6 +202,40 @@ def test_a_file_poured_into_a_pipe_loses_nothing(tmp_path):
     assert (run.stdout.decode(), run.stderr) == (f"True {list(range(50))}\n", b"")
 
 
+def test_a_pipe_waits_for_a_reader_that_is_slower_than_its_frames(tmp_path):
+    video = write_video(tmp_path / "a.h264", [card()] * 50)
+    program = (
+        "import time\n"
+        "from stream.media.sources import open_source\n"
+        "with open_source('-') as source:\n"
+        "    print([time.sleep(0.09) or round(25 * f.time_s) for f in source if f])"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", program], input=Path(video).read_bytes(), capture_output=True
+    )
+    assert run.stdout.decode().strip() == str(list(range(50)))
+
+
+@pytest.mark.parametrize("path", ["snapshot.jpg", "cgi-bin/snapshot.cgi?channel=1"])
+@pytest.mark.parametrize("states_length", [True, False])
+def test_a_snapshot_address_is_asked_again_and_again_without_a_word(caplog, path, states_length):
+    jpeg = cv2.imencode(".jpg", card())[1].tobytes()
+
+    def answer(request):
+        request.send_response(200)
+        request.send_header("Content-Type", "image/jpeg")
+        if states_length:
+            request.send_header("Content-Length", str(len(jpeg)))
+        request.end_headers()
+        request.wfile.write(jpeg)
+
+    with http_server(answer) as host, open_source(f"http://{host}/{path}", rate=10) as source:
+        frames = take(source, 6)
+        assert (source.is_live, source.problem, caplog.messages) == (True, None, [])
+    assert_rising(frames)
+    assert frames[-1].time_s > 0.35
+
+
 def test_a_named_pipe_is_silent_then_ends(tmp_path):
     content = Path(write_video(tmp_path / "a.mkv", [card()] * 50)).read_bytes()
     os.mkfifo(pipe := tmp_path / "pipe")
@@ -252,6 +271,7 @@ def test_an_absent_camera(spec):
         ),
         ("dshow", [("@m", "Mic", "audio"), ("@c", "A", "video")], [(0, "A", "video=@c")]),
         ("avfoundation", [("0", "A", "video"), ("0", "Mic", "audio")], [(0, "A", "0:none")]),
+        ("avfoundation", [("0", "Capture screen 0", "video")], []),
     ],
 )
 def test_each_systems_devices_become_cameras(driver, devices, expected):

@@ -3,7 +3,9 @@
 import gc
 import io
 import logging
+import os
 import sys
+from glob import glob
 
 from cascades.errors import CascadeError
 from stream.cli.app import app
@@ -33,6 +35,19 @@ class _ForgivingFile(io.FileIO):
             return len(text)
 
 
+def _with_wildcards(arguments: list[str]) -> list[str]:
+    """Windows' shells leave these to the program. Typer would also change $ and % in passwords."""
+    expanded = []
+    for argument in arguments:
+        if argument == "~" or argument.startswith(("~/", "~\\")):
+            argument = os.path.expanduser(argument)
+        is_pattern = ("*" in argument or "?" in argument) and "://" not in argument
+        # Brackets are no wildcards there, and Dahua's files have them.
+        matches = glob(argument.replace("[", "[[]"), recursive=True) if is_pattern else []
+        expanded += sorted(matches) or [argument]
+    return expanded
+
+
 def main() -> None:
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     if sys.stderr and not sys.stderr.isatty():
@@ -46,7 +61,7 @@ def main() -> None:
         logging.getLogger(package).addHandler(_Messages())
         logging.getLogger(package).propagate = False
     try:
-        app()
+        app(_with_wildcards(sys.argv[1:]) if os.name == "nt" else None)
     except (FacestreamError, CascadeError) as error:
         sys.exit(f"error: {printable(str(error))}")
     except ImportError as error:

@@ -44,6 +44,7 @@ for command in (
     report.report,
     export.export,
     cameras.cameras,
+    cameras.trust,
     train.train_cascade,
     train.train_aligner,
     train.train_recogniser,

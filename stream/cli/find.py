@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -36,6 +37,10 @@ def find(
         str | None, Option(metavar="DIR", help="Gets an SRT for each recording with one.")
     ] = None,
     quick: options.Quick = False,
+    rotate: options.Rotate = None,
+    aspect: options.Aspect = None,
+    timezone: options.Timezone = None,
+    rate: options.TrueRate = None,
     false_accept: Annotated[
         float, Option(metavar="RATE", help="The chance that any stranger at all is listed.")
     ] = FALSE_ACCEPT,
@@ -49,15 +54,17 @@ def find(
 ) -> None:
     """List every moment of a person in recordings and photos, the surest first."""
     settings = Settings(min_size, false_accept, SCAN_INTERVAL_S, cascade, aligner, quick)
+    settings = replace(settings, rotate=rotate, aspect=aspect, timezone=timezone, rate=rate)
     from stream.answers.find import excerpts, finding, results
     from stream.answers.pages import check_page
+    from stream.media.files import counting_passed_over
     from stream.store.gallery import Gallery
 
     if csv:
         results.check_csv(csv)
     if not no_page:
         check_page(page)
-    with progress_bar() as report:
+    with progress_bar() as report, counting_passed_over() as passed_over:
         found = finding.find(
             who,
             *paths,
@@ -81,9 +88,10 @@ def find(
         written.append(f"{len(excerpts.write_subtitles(found, subtitles))} SRT(s) to {subtitles}")
     if clips:
         with progress_bar() as report:
-            written.append(f"{len(excerpts.write_clips(found, clips, report))} clip(s) to {clips}")
-    if written:
-        typer.echo(printable(f"Wrote {', '.join(written)}"), err=True)
+            cut = excerpts.write_clips(found, clips, settings, report)
+        written.append(f"{len(cut)} clip(s) to {clips}")
+    if written or passed_over:
+        typer.echo(printable(f"Wrote {', '.join(written) or 'nothing'}{passed_over}"), err=True)
 
 
 def _listing(found: Found) -> str:

@@ -58,3 +58,15 @@ AlignerFile = Annotated[
 RecogniserFile = Annotated[
     str | None, Option("--recogniser", metavar="FILE", help="A model from train-recogniser.")
 ]
+Rotate = Annotated[
+    int | None, Option(metavar="DEGREES", help="Turn video clockwise; by default, go by the faces.")
+]
+Aspect = Annotated[
+    str | None, Option(metavar="W:H", help="The video's true shape; by default, go by the faces.")
+]
+Timezone = Annotated[
+    str | None, Option(metavar="ZONE", help="Where the recorder's clock was, as Europe/Berlin.")
+]
+TrueRate = Annotated[
+    float | None, Option("--rate", metavar="FPS", help="The rate that a time-lapse was filmed at.")
+]

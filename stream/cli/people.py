@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from stream.cli import options
+from stream.core.cells import printable
 from stream.core.errors import FacestreamError
 from stream.core.settings import FALSE_ACCEPT, Settings
 
@@ -38,30 +39,32 @@ def enrol(
     """Add people to the gallery."""
     if bool(paths) == bool(stranger) or (stranger and not name):
         raise FacestreamError("give photos, folders, videos or a camera; or --stranger and --name")
+    from stream.media.files import PassedOver, counting_passed_over
     from stream.people import enrolment
     from stream.people.history import History
     from stream.people.review import enrol_strangers
     from stream.store.gallery import Gallery
 
-    opened = Gallery(gallery, recogniser)
+    opened, passed_over = Gallery(gallery, recogniser), PassedOver()
     if stranger and name:
         folder = sightings or "sightings"
         history = History(opened, _or_the_log_here(log), folder)
         added = {name: enrol_strangers(folder, stranger, name, opened, history)}
     else:
         settings = Settings(cascade=cascade, aligner=aligner)
-        added = enrolment.enrol(
-            *paths or (),
-            name=name,
-            gallery=opened,
-            settings=settings,
-            flat=flat,
-            logs=log or (),
-            sightings=sightings,
-        )
+        with counting_passed_over() as passed_over:
+            added = enrolment.enrol(
+                *paths or (),
+                name=name,
+                gallery=opened,
+                settings=settings,
+                flat=flat,
+                logs=log or (),
+                sightings=sightings,
+            )
     for person, faces in added.items():
         typer.echo(f"Enrolled {person} from {faces} face(s)")
-    typer.echo(f"{opened.path} holds {len(opened.people())} in all")
+    typer.echo(printable(f"{opened.path} holds {len(opened.people())} in all{passed_over}"))
 
 
 def _or_the_log_here(logs: list[str] | None) -> list[str]:

@@ -23,6 +23,8 @@ def redact(
         Option("--except", metavar="NAME", help="Leave this enrolled person clear; repeatable."),
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier copies.")] = False,
+    rotate: options.Rotate = None,
+    aspect: options.Aspect = None,
     gallery: options.GalleryFile = None,
     false_accept: options.FalseAccept = FALSE_ACCEPT,
     cascade: options.CascadeFile = None,
@@ -30,13 +32,16 @@ def redact(
     recogniser: options.RecogniserFile = None,
 ) -> None:
     """Copy videos and photos with the faces hidden, and list what to check."""
-    settings = Settings(false_accept=false_accept, cascade=cascade, aligner=aligner)
+    settings = Settings(
+        false_accept=false_accept, cascade=cascade, aligner=aligner, rotate=rotate, aspect=aspect
+    )
+    from stream.media.files import counting_passed_over
     from stream.redaction import job
     from stream.store.gallery import Gallery
 
     # As Ctrl-C does, so that the unfinished copy is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    with progress_bar() as report:
+    with progress_bar() as report, counting_passed_over() as passed_over:
         done = job.redact(
             *paths,
             output=output,
@@ -51,4 +56,4 @@ def redact(
     wrote = done.written[0] if len(done.written) == 1 else f"{len(done.written)} files to {output}"
     to_check = f"Check {len(done.unsure)} unsure moment(s), shown in {done.sheet}"
     ending = to_check if done.unsure else "No moment is unsure, but look before you publish."
-    typer.echo(printable(f"Wrote {wrote}. {ending}"))
+    typer.echo(printable(f"Wrote {wrote}{passed_over}. {ending}"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated
 
@@ -46,8 +47,15 @@ def run(
     webhook: options.Webhooks = None,
     size: Annotated[str | None, Option(metavar="WxH", help="Ask a camera for this size.")] = None,
     rate: Annotated[
-        float | None, Option(min=0.01, metavar="FPS", help="Ask a camera for this rate.")
+        float | None,
+        Option(metavar="FPS", help="Ask a camera for this rate; or a time-lapse's true one."),
     ] = None,
+    rotate: options.Rotate = None,
+    aspect: options.Aspect = None,
+    start: Annotated[
+        str | None, Option(metavar="TIME", help="When the recording began, as 2026-03-04T09:15.")
+    ] = None,
+    timezone: options.Timezone = None,
     wait: Annotated[bool, Option("--wait", help="Keep trying a camera that is down.")] = False,
     redo: Annotated[bool, Option("--redo", help="Replace the rows of logged recordings.")] = False,
     quick: options.Quick = False,
@@ -59,6 +67,10 @@ def run(
 ) -> None:
     """Name the people in front of cameras or in recordings, and log their visits."""
     settings = Settings(min_size, false_accept, scan_interval, cascade, aligner, quick)
+    settings = replace(
+        settings, rotate=rotate, aspect=aspect, start=start, timezone=timezone, rate=rate
+    )
+    from stream.media.files import counting_passed_over
     from stream.running import Job, run_job
     from stream.running.job import named_camera, size_from
     from stream.store.gallery import Gallery
@@ -84,8 +96,11 @@ def run(
         mqtt=mqtt,
         webhooks=webhook or (),
     )
-    summary = run_job(job, Gallery(gallery, recogniser), settings)
-    typer.echo(f"{summary} The log is {log}", err=True)
+    if any(camera.has_own_clock for camera in job.cameras):
+        settings = replace(settings, rate=None)
+    with counting_passed_over() as passed_over:
+        summary = run_job(job, Gallery(gallery, recogniser), settings)
+    typer.echo(f"{summary} The log is {log}{passed_over}", err=True)
     if summary.has_many_near_misses:
         typer.echo(
             f"{summary.near_misses} visits narrowly missed a name. Enrol photos from this camera, "

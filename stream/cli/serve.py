@@ -28,6 +28,9 @@ def serve(
     min_size: Annotated[int | None, Option(metavar="PX", help="As for run.")] = None,
     false_accept: Annotated[float | None, Option(metavar="RATE", help="As for run.")] = None,
     scan_interval: Annotated[float | None, Option(metavar="SECONDS", help="As for run.")] = None,
+    rotate: options.Rotate = None,
+    aspect: options.Aspect = None,
+    timezone: options.Timezone = None,
     cascade: options.CascadeFile = None,
     aligner: options.AlignerFile = None,
     recogniser: options.RecogniserFile = None,
@@ -37,7 +40,10 @@ def serve(
     from stream.service.config import read_config
 
     given = {"min_size": min_size, "false_accept": false_accept, "scan_interval_s": scan_interval}
-    from_file = read_config(config, sources or [], given | {"cascade": cascade, "aligner": aligner})
+    overrulings = {"rotate": rotate, "aspect": aspect, "timezone": timezone}
+    from_file = read_config(
+        config, sources or [], given | {"cascade": cascade, "aligner": aligner} | overrulings
+    )
     server.serve(
         from_file.overruled(
             host=host,

@@ -47,6 +47,15 @@ class LogRow(NamedTuple):
         texts = {c: cell_text(row[c]) for c in LogRow._fields if c not in numbers}
         return LogRow(**texts, **numbers) if texts["name"] else None  # type: ignore[arg-type]
 
+    def dated_visit(self) -> Visit | None:
+        """None if it has no dates, or a spreadsheet has spelled them in its own way."""
+        try:
+            start, end = map(datetime.fromisoformat, (self.start, self.end))
+        except ValueError:
+            return None
+        numbers = self.start_s, self.end_s, round(self.frames), self.score
+        return Visit(self.source, self.name, start, end, *numbers, self.visit)
+
     @property
     def mark(self) -> str:
         """What it is known by: its visit's id or, in a log without ids, its numbers."""

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from platformdirs import user_data_path
+
 from stream.core.safe_files import StrPath, writing
 
 
@@ -22,3 +24,8 @@ def private_folder(path: StrPath) -> Path:
     with writing(folder):
         folder.mkdir(0o700, parents=True, exist_ok=True)
     return folder
+
+
+def data_folder() -> Path:
+    """Where the user's own stores are."""
+    return user_data_path("facestream", appauthor=False)

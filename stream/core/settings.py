@@ -1,9 +1,12 @@
 """What a user may choose about a run."""
 
 import os
+import re
 from dataclasses import dataclass
+from datetime import datetime, tzinfo
 from numbers import Real
 
+from stream.core.clocks import Stamp, UnclearDate, zone_called
 from stream.core.errors import FacestreamError, check_type
 
 MIN_SIZE = 24
@@ -16,6 +19,10 @@ SCAN_INTERVAL_S = 0.2
 """As long as the shortest visit, so that none falls between two scans."""
 _LEAST_MIN_SIZE = 16
 """The cascade's own limit, repeated because `--help` must not import numba."""
+_RATES = (1e-5, 1000)
+"""From a picture a day."""
+_WIDEST = 8
+_RATIO = r"(\d+(?:\.\d+)?)(?: ?[:/xX×] ?([1-9]\d*(?:\.\d+)?))?"
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,16 @@ class Settings:
     """Files to use in place of the shipped models."""
     quick: bool = False
     """Decode a recording only around the keyframes that show a face or a change."""
+    rotate: int | None = None
+    """Degrees to turn a video's picture clockwise. None goes by the faces."""
+    aspect: str | None = None
+    """Its true width and height before that turn, as 16:9. None goes by the faces."""
+    start: str | datetime | None = None
+    """When a recording began, whatever it says itself."""
+    timezone: str | None = None
+    """The zone that the recorder's clock was in. Visits are dated in it."""
+    rate: float | None = None
+    """The frames a second at which a recording was filmed, if it plays at another rate."""
 
     def __post_init__(self) -> None:
         for name in ("min_size", "false_accept", "scan_interval_s"):
@@ -46,6 +63,49 @@ class Settings:
             )
         if not self.scan_interval_s >= 0:
             raise FacestreamError("--scan-interval cannot be negative")
+        self._check_overrulings()
+
+    def _check_overrulings(self) -> None:
+        check_type("rotate", self.rotate, int | None, "a whole number")
+        check_type("rate", self.rate, Real | None, "a number")
+        check_type("start", self.start, str | datetime | None, "a datetime")
+        for name in ("aspect", "timezone"):
+            check_type(name, getattr(self, name), str | None, "text")
+        if (self.rotate or 0) % 90:
+            raise FacestreamError(f"--rotate is {self.rotate}; give 0, 90, 180 or 270")
+        if self.rate is not None and not _RATES[0] <= self.rate <= _RATES[1]:
+            raise FacestreamError(
+                "--rate must be from {:g} to {:g} frames a second".format(*_RATES)
+            )
+        if self.aspect is not None and not 1 / _WIDEST <= self.aspect_ratio <= _WIDEST:
+            raise FacestreamError(f"--aspect: {self.aspect!r} is not like 16:9 or 4:3")
+        try:
+            zone_called(self.timezone)
+            if stamp := self.start_stamp:
+                stamp.clock(self.timezone)
+        except UnclearDate as cause:
+            example = "2026-03-04T09:15:00+01:00"
+            raise FacestreamError(f"--start: {cause}; write it like {example}") from None
+
+    @property
+    def aspect_ratio(self) -> float:
+        """0 if none was given."""
+        found = re.fullmatch(_RATIO, (self.aspect or "").strip())
+        return float(found[1]) / float(found[2] or 1) if found else 0
+
+    @property
+    def zone(self) -> tzinfo | None:
+        return zone_called(self.timezone)
+
+    @property
+    def start_stamp(self) -> Stamp | None:
+        if not isinstance(self.start, str):
+            return Stamp(self.start) if self.start else None
+        from stream.core.spelled_dates import stamp_in_text
+
+        if not (stamp := stamp_in_text(self.start)):
+            raise UnclearDate(f"{self.start!r} is not a date with a time")
+        return stamp
 
 
 DEFAULTS = Settings()

@@ -14,7 +14,7 @@ from stream.evaluation.plots import confusion_plot, roc_plot
 from stream.evaluation.trials import Trials, cross_validate
 from stream.faces.recogniser import Recogniser
 from stream.faces.vectors import templates
-from stream.media.suffixes import MEDIA_SUFFIXES
+from stream.media.files import MEDIA_SUFFIXES
 from stream.people.enrolment import take_portraits
 from stream.people.folders import files_by_person
 from stream.store.gallery import MOST_PEOPLE

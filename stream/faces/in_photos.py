@@ -40,21 +40,20 @@ class Verification(NamedTuple):
 
 
 def describe_faces(
-    grey: np.ndarray, finder: FaceFinder, embed: Embedder, min_size: float
+    grey: np.ndarray, finder: FaceFinder, embed: Embedder, min_size: float, name: str = ""
 ) -> list[Description]:
-    return [face for face, _ in describe_crops(grey, finder, embed, min_size)]
+    return [face for face, _ in describe_crops(grey, finder, embed, min_size, name)]
 
 
 def describe_crops(
-    grey: np.ndarray, finder: FaceFinder, embed: Embedder, min_size: float
+    grey: np.ndarray, finder: FaceFinder, embed: Embedder, min_size: float, name: str = ""
 ) -> list[tuple[Description, np.ndarray]]:
     pyramid = Pyramid(grey)
-    rows = finder.cascade.detect(pyramid, min_size)
-    if not len(rows):
+    aligned = finder.faces_in_photo(pyramid, min_size, name)
+    if not len(aligned.boxes):
         return []
-    aligned = finder.align(pyramid, rows)
     embeddings = embed.mirror_averaged(crops := cut_crops(pyramid, aligned.points))
-    boxes = map(Box.of, Detection.from_rows(rows))
+    boxes = map(Box.of, Detection.from_rows(aligned.boxes))
     is_whole = (aligned.whole & finder.finds_faces).tolist()
     faces = map(Description, boxes, aligned.points, embeddings, is_whole, aligned.quality.tolist())
     return list(zip(faces, crops, strict=True))

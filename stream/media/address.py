@@ -8,17 +8,24 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
+from stream.core.errors import FacestreamError
+from stream.core.settings import DEFAULTS, Settings
+from stream.media.secrets import mistyped_without_secrets, without_secrets
+
 CAMERA_PREFIX = "camera:"
 PATTERN_PREFIX = "lavfi:"
 REPLAY_PREFIX = "replay:"
 
 _URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
-# A password may hold any character, so it runs to the last @, unless that @ lies in a query.
-_PASSWORD = re.compile(r"(://[^/:\[]*):(?!\d+/[^@]*[?=]).*@", re.DOTALL)
-_SECRET_VALUE = re.compile(
-    r"((?:pas|pwd?|psk|token|key|secret|auth|sig|credential|session|jwt|streamid)[\w-]*=)[^&]*",
-    re.IGNORECASE,
+_MISTYPED = re.compile(
+    r"""\s*["']?(?:rt[sm]p|http)s?[:;/\\]{2}  # rtsp:/, rtsp//, or a space or a quote before it
+    | (?![a-z]:[/\\])[^/\\]*:.*@             # user:password@host
+    | .*(?:[?&]\w+|[_/](?:pwd|pass\w*))= # host/video?pwd=
+    | (?:\d+(?:\.\d+){3}(?::\d+)?|[\w.-]{2,}:\d+)/  # host:554/
+    """,
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
+"""What names no file, and was meant as a stream's address."""
 
 
 class Kind(Enum):
@@ -28,6 +35,7 @@ class Kind(Enum):
     PIPE = auto()
     PATTERN = auto()
     REPLAY = auto()
+    MISTYPED = auto()
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,7 @@ class Address:
     rate: float | None = None
     title: str | None = None
     """What the user calls it."""
+    settings: Settings = DEFAULTS
     kind: Kind = field(init=False)
 
     def __post_init__(self) -> None:
@@ -48,9 +57,15 @@ class Address:
     def name(self) -> str:
         if self.title:
             return self.title
-        if "://" not in self.spec:
-            return self.spec
-        return _SECRET_VALUE.sub(r"\1", _PASSWORD.sub(r"\1@", self.spec))
+        if self.kind is Kind.MISTYPED:
+            return mistyped_without_secrets(self.spec)
+        is_local = self.kind is Kind.FILE or "://" not in self.spec
+        return self.spec if is_local else without_secrets(self.spec)
+
+    def check(self) -> None:
+        if self.kind is Kind.MISTYPED:
+            example = "rtsp://user:password@host/path"
+            raise FacestreamError(f"{self.name}: no such file, and not an address like {example}")
 
 
 def _kind_of(spec: str) -> Kind:
@@ -64,4 +79,6 @@ def _kind_of(spec: str) -> Kind:
         return Kind.CAMERA
     if spec.startswith(REPLAY_PREFIX):
         return Kind.REPLAY
-    return Kind.PATTERN if spec.startswith(PATTERN_PREFIX) else Kind.FILE
+    if spec.startswith(PATTERN_PREFIX):
+        return Kind.PATTERN
+    return Kind.MISTYPED if _MISTYPED.match(spec) and not os.path.exists(spec) else Kind.FILE

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream.core.safe_files import drafting
+from stream.core.settings import Settings
+from stream.media.source import Shaper
 from stream.media.sources import open_source
 from stream.media.stretches import Stretch
 from stream.media.writer import VideoWriter
@@ -19,7 +21,7 @@ class Clip(NamedTuple):
     path: Path
 
 
-def cut_clips(recording: str, clips: Sequence[Clip]) -> None:
+def cut_clips(recording: str, clips: Sequence[Clip], settings: Settings, shaper: Shaper) -> None:
     """They must not overlap. What lies between them is not decoded."""
 
     def is_wanted(stretch: Stretch) -> bool:
@@ -29,7 +31,8 @@ def cut_clips(recording: str, clips: Sequence[Clip]) -> None:
         return next((clip for clip in clips if clip.start_s <= time_s <= clip.end_s), None)
 
     last = max(clips)
-    with open_source(recording, quiet=True, chooser=is_wanted) as source:
+    with open_source(recording, settings=settings, quiet=True, chooser=is_wanted) as source:
+        source.shaper = shaper
         for clip, frames in groupby(filter(None, source), lambda frame: clip_at(frame.time_s)):
             if clip is None:
                 continue

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import errno
+import logging
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -12,6 +15,7 @@ from av.container import InputContainer
 from stream.core.errors import FacestreamError
 from stream.media import cameras
 from stream.media.address import PATTERN_PREFIX, REPLAY_PREFIX, Address, Kind
+from stream.media.modes import USUAL_SIZE, is_near, listing
 
 TIMED_OUT = "timed out"
 
@@ -21,6 +25,9 @@ _READ_TIMEOUT_S = 5.0
 """A stream that is silent for longer is opened again."""
 _HLS_TIMEOUT_S = 30.0  # it is rightly silent for a whole segment
 _BRIEF_PROBE = {"analyzeduration": "500000"}
+_CAMERA_OPTIONS = _BRIEF_PROBE | {"fflags": "+nobuffer+4"}
+"""Probing keeps no packet, and a read does not block: 4 is AVFMT_FLAG_NONBLOCK."""
+_IS_BEFORE_19 = int(av.__version__.partition(".")[0]) < 19
 _NOT_VIDEO = "not a video, or too damaged to open"
 _CAUSES: dict[type[Exception], str] = {
     av.error.HTTPUnauthorizedError: "wrong user name or password",
@@ -32,6 +39,8 @@ _CAUSES: dict[type[Exception], str] = {
     av.error.EOFError: _NOT_VIDEO,
 }
 
+log = logging.getLogger(__name__)
+
 
 def cause_of(error: av.FFmpegError) -> str:
     """Never the error's own text, which quotes the address with its password."""
@@ -39,10 +48,13 @@ def cause_of(error: av.FFmpegError) -> str:
 
 
 def connect(address: Address) -> InputContainer:
+    address.check()
     try:
         return _OPENERS[address.kind](address)
     except av.FFmpegError as error:
         cause = cause_of(error)
+        if address.kind is Kind.NETWORK:
+            cause = _network_cause(error, address) or cause
     # Raised out here so that FFmpeg's error is not even attached as the context.
     raise FacestreamError(f"{address.name}: {cause}")
 
@@ -53,15 +65,48 @@ def packets_of(container: InputContainer) -> Iterator[av.Packet]:
         yield from container.demux()
 
 
+def camera_packets(container: InputContainer) -> Iterator[av.Packet]:
+    """Copies. A camera's own lie in its driver's memory, which closing it takes away."""
+    while (packet := _next_copied(container)) is not None:
+        yield packet
+
+
+def is_a_snapshot(container: InputContainer) -> bool:
+    return container.format.name == "image2" or container.format.name.endswith("_pipe")
+
+
+def _next_copied(container: InputContainer) -> av.Packet | None:
+    with closing(container.demux()) as packets:  # type: ignore[type-var]
+        own = next(packets, None)
+    if own is None or (own.pts is None and not own.size):
+        return None
+    copy = av.Packet(own.size)
+    if own.size:
+        copy.update(cast(bytes, own))
+    copy.stream, copy.time_base, copy.is_keyframe = own.stream, own.time_base, own.is_keyframe
+    copy.pts, copy.dts, copy.duration = own.pts, own.dts, own.duration or 0
+    return copy
+
+
+def _network_cause(error: av.FFmpegError, address: Address) -> str | None:
+    if isinstance(error, av.error.HTTPUnauthorizedError) and _IS_BEFORE_19:
+        return f"{cause_of(error)}, or it asks for SHA-256, which needs Python 3.12 and PyAV 19"
+    from stream.media.trust import Server, how_to_trust
+
+    # FFmpeg has no error of its own for a certificate.
+    may_be_tls = error.errno == errno.EIO or isinstance(error, av.error.UnknownError)
+    return how_to_trust(server) if may_be_tls and (server := Server.of(address.spec)) else None
+
+
 def _open(
     url: str,
     options: dict[str, str],
     driver: str | None = None,
     timeout: tuple[float, float] | None = None,
 ) -> InputContainer:
-    return av.open(
-        url, "r", driver, container_options=options, timeout=timeout, metadata_errors="replace"
-    )
+    lenient: Any = {"metadata_errors": "replace"} if _IS_BEFORE_19 else {}
+    opened = av.open(url, "r", driver, container_options=options, timeout=timeout, **lenient)
+    return cast(InputContainer, opened)
 
 
 def _open_file(address: Address) -> InputContainer:
@@ -85,25 +130,48 @@ def _open_pattern(address: Address) -> InputContainer:
 
 
 def _open_network(address: Address) -> InputContainer:
+    from stream.media.trust import tls_options  # Importing ssl would slow every run's start.
+
     scheme, _, rest = address.spec.partition("://")
     options = {"rtsp_transport": "tcp", "allowed_media_types": "video", **_BRIEF_PROBE}
+    options |= tls_options(address.spec)
     timeouts = (_HLS_TIMEOUT_S,) * 2 if ".m3u8" in rest else (_OPEN_TIMEOUT_S, _READ_TIMEOUT_S)
     return _open(f"{scheme.lower()}://{rest}", options, timeout=timeouts)
 
 
 def _open_camera(address: Address) -> InputContainer:
     device = cameras.find_device(address.spec, cameras.list_cameras())
-    options = dict(_BRIEF_PROBE)
-    if address.size:
-        options["video_size"] = "{}x{}".format(*address.size)
-    # AVFoundation asks for 29.97 frames a second unless told, which most cameras refuse.
-    if rate := address.rate or (30 if cameras.DRIVER == "avfoundation" else None):
-        options["framerate"] = f"{rate:g}"
-    if cameras.DRIVER == "v4l2" and (address.size or address.rate):
-        # USB 2 carries large uncompressed pictures at only a few a second.
+    modes = cameras.modes_of(device, address.size or USUAL_SIZE)
+    *first, last = cameras.mode_options(modes, address.size, address.rate, cameras.DRIVER)
+    offer = f"; it has {listing(modes)}" if modes else ""
+
+    def opened(mode: dict[str, str]) -> InputContainer:
+        timeouts = _READ_TIMEOUT_S, _READ_TIMEOUT_S
+        camera = _open(device, _CAMERA_OPTIONS | mode, cameras.DRIVER, timeouts)
+        if given := _other_than_asked(camera, address):
+            log.warning(
+                "%s gives %s, which is not what was asked for%s", address.name, given, offer
+            )
+        return camera
+
+    for mode in first:
         with suppress(av.FFmpegError):
-            return _open(device, {**options, "input_format": "mjpeg"}, cameras.DRIVER)
-    return _open(device, options, cameras.DRIVER)
+            return opened(mode)
+    try:
+        return opened(last)
+    except av.FFmpegError as error:
+        if (address.size or address.rate) and error.errno in (errno.EINVAL, errno.EIO):
+            raise FacestreamError(f"{address.name}: refuses that size or rate{offer}") from None
+        raise
+
+
+def _other_than_asked(camera: InputContainer, address: Address) -> str | None:
+    """A driver may take the nearest mode without a word."""
+    for video in camera.streams.video[:1]:
+        size, rate = (video.width, video.height), float(video.average_rate or 0)
+        if size != (address.size or size) or (rate and not is_near(rate, address.rate or rate)):
+            return f"{video.width}x{video.height} at {rate:.4g}"
+    return None
 
 
 _OPENERS = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -15,11 +16,12 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from stream.core.errors import FacestreamError
-from stream.media.connection import cause_of, packets_of
+from stream.media.address import Address, Kind
+from stream.media.connection import TIMED_OUT, camera_packets, cause_of, packets_of
 from stream.media.damage import Damage
 from stream.media.geometry import Geometry, Pixels
 from stream.media.stretches import Chooser, Keyframes, Stretch, cut_at_keyframes
-from stream.media.timeline import Timeline
+from stream.media.timeline import Timeline, is_raw
 
 Threading = Literal["NONE", "SLICE", "AUTO"]
 """AUTO decodes several frames at once, which is the fastest but holds frames back."""
@@ -30,7 +32,8 @@ _USUAL_FRAME_RATE = 25.0
 """For a stream that states none."""
 _HIGHEST_FRAME_RATE = 1000
 """A higher stated rate is a time base, not a frame rate."""
-_MOST_THREADS = 4  # each holds frames of its own
+_POLL_S = 0.002
+_MOST_THREADS = 4
 """Each thread holds frames of its own, so more would cost memory."""
 _MOST_READ_ERRORS_IN_A_ROW = 100
 """After this many, the source is gone, not merely damaged."""
@@ -43,7 +46,7 @@ class Decoder:
     def __init__(
         self,
         container: InputContainer,
-        name: str,
+        address: Address,
         threading: Threading,
         chooser: Chooser | None = None,
     ) -> None:
@@ -54,29 +57,42 @@ class Decoder:
         streams = [stream for stream in container.streams.video if _is_footage(stream)]
         if not streams:
             container.close()
-            raise FacestreamError(f"{name}: not a video: it has no moving picture to decode")
+            raise FacestreamError(
+                f"{address.name}: not a video: it has no moving picture to decode"
+            )
         self._stream = stream = max(streams, key=_importance)
         stream.thread_type = threading
         stream.thread_count = (
             1 if threading == "NONE" else min((os.cpu_count() or 1) + 1, _MOST_THREADS)
         )
         rates = (stream.guessed_rate, stream.average_rate)
-        self.frame_rate = next(
-            (float(rate) for rate in rates if rate and rate < _HIGHEST_FRAME_RATE),
-            _USUAL_FRAME_RATE,
-        )
-        self.timeline = Timeline(container, stream, 1 / self.frame_rate)
+        stated = [float(rate) for rate in rates if rate and rate < _HIGHEST_FRAME_RATE]
+        self._played_rate = stated[0] if stated else _USUAL_FRAME_RATE
+        true_rate = address.settings.rate
+        self.frame_rate = true_rate or self._played_rate
+        self.slowing = self._played_rate / self.frame_rate
+        """How many seconds were filmed for each one that a player shows."""
+        coded_rate = stream.codec_context.framerate or math.inf
+        is_untimed = is_raw(container) and coded_rate >= _HIGHEST_FRAME_RATE
+        self.is_rate_assumed = is_untimed and not true_rate
+        self.timeline = Timeline(container, stream, 1 / self._played_rate)
+        self._is_camera = address.kind is Kind.CAMERA
         self.damage = Damage(container, stream)
         self._is_avi = container.format.name == "avi"
         self._reordering_ticks: int | None = None
         self.read_error: str | None = None
         """Why reading ended early, if it did."""
 
+    @property
+    def end_s(self) -> float:
+        return self.timeline.end_s * self.slowing
+
+    def close(self) -> None:
+        self.container.close()
+
     def __iter__(self) -> Iterator[Decoded]:
         size = None
-        for picture in (
-            self._chosen_pictures() if self._chooser else self._pictures(self._packets())
-        ):
+        for picture, time_s in self._timed_pictures():
             if size != (picture.width, picture.height):
                 # The container's word on the pixels' shape holds only for the size it describes.
                 described = self._stream if size is None else self._stream.codec_context
@@ -85,7 +101,18 @@ class Decoder:
                 size = picture.width, picture.height
             if picture.is_corrupt:
                 self.damage.flawed_frames += 1
-            yield picture, geometry, self.timeline.place(self._timestamp(picture), picture.duration)
+            yield picture, geometry, time_s * self.slowing
+
+    def _timed_pictures(self) -> Iterator[tuple[av.VideoFrame, float]]:
+        """It looks a picture ahead only at a leap, so that a live source is not held up."""
+        pictures = self._chosen_pictures() if self._chooser else self._pictures(self._packets())
+        picture = next(pictures, None)
+        while picture:
+            timeline, timestamp = self.timeline, self._timestamp(picture)
+            following = next(pictures, None) if timeline.is_leap(timestamp) else None
+            its_timestamp = self._timestamp(following) if following else None
+            yield picture, timeline.place(timestamp, picture.duration, its_timestamp)
+            picture = following or next(pictures, None)
 
     def _timestamp(self, picture: av.VideoFrame) -> int | None:
         if not self._is_avi:
@@ -115,14 +142,23 @@ class Decoder:
             picture = keyframes.next_picture()
             return self._geometry.grey(picture) if picture and self._geometry else None
 
-        runs = keyframes.along(cut_at_keyframes(self._packets(), self.frame_rate))
-        for number, (run, _) in enumerate(runs):
-            stamps = [(each.dts if self._is_avi else each.pts, each.duration) for each in run]
-            start_s, is_timed = ahead.end_s, all(stamp is not None for stamp, _ in stamps)
-            for stamp, ticks in sorted(stamps) if is_timed else stamps:  # type: ignore[type-var]
-                ahead.place(stamp if is_timed else None, ticks)
-            is_wanted = self._chooser(Stretch(start_s, ahead.end_s, look_ahead))
+        runs = keyframes.along(cut_at_keyframes(self._packets(), self._played_rate))
+        for number, (run, keyframe) in enumerate(runs):
+            start_s = ahead.end_s
+            self._place_all(run, keyframe, ahead)
+            times = start_s * self.slowing, ahead.end_s * self.slowing
+            is_wanted = self._chooser(Stretch(*times, look_ahead))
             yield is_wanted or not number or not run[0].is_keyframe, run, copy(ahead)
+
+    def _place_all(self, run: list[av.Packet], after: av.Packet | None, timeline: Timeline) -> None:
+        def timestamp_of(packet: av.Packet | None) -> int | None:
+            return None if packet is None else packet.dts if self._is_avi else packet.pts
+
+        is_timed = all(timestamp_of(packet) is not None for packet in run)
+        shown = sorted(run, key=lambda packet: timestamp_of(packet) or 0) if is_timed else run
+        for packet, following in zip(shown, [*shown[1:], after], strict=True):
+            timestamp = timestamp_of(packet) if is_timed else None
+            timeline.place(timestamp, packet.duration, timestamp_of(following))
 
     def _pictures(self, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
         # A cut-off last packet is left out: its error would end the draining of the good frames.
@@ -145,18 +181,22 @@ class Decoder:
 
     def _packets(self) -> Iterator[av.Packet]:
         wanted = self._stream.index
-        errors_in_a_row = 0
+        errors_in_a_row, heard = 0, time.monotonic()
+        read = camera_packets if self._is_camera else packets_of
         while True:
             try:
-                for packet in packets_of(self.container):
+                for packet in read(self.container):
                     if packet.size:
-                        errors_in_a_row = 0
+                        errors_in_a_row, heard = 0, time.monotonic()
                         self.damage.note(packet)
                         if packet.stream_index == wanted:
                             yield packet
                 break
-            except av.error.BlockingIOError:  # how a macOS camera says "not yet"
-                time.sleep(0.002)
+            except av.error.BlockingIOError:  # how a camera says "not yet"
+                if time.monotonic() - heard > (self.container.read_timeout or math.inf):
+                    self.read_error = TIMED_OUT
+                    break
+                time.sleep(_POLL_S)
             except av.FFmpegError as error:
                 self.damage.has_holes = True
                 errors_in_a_row += 1

@@ -10,7 +10,7 @@ from av import VideoFrame
 
 from stream.media.canvas import Canvas
 from stream.media.conversion import converted
-from stream.media.geometry import Geometry, Pixels
+from stream.media.geometry import AS_IT_IS, Geometry, Pixels, Shape
 
 
 class DecodedFrame:
@@ -60,6 +60,12 @@ class DecodedFrame:
         if self._grey is None:
             self._grey = self._geometry.grey(self._stored)
         return self._grey
+
+    def reshaped(self, shape: Shape) -> DecodedFrame:
+        if shape == AS_IT_IS:
+            return self
+        timing = self.index, self.time_s, self.arrived, self._unix_time
+        return DecodedFrame(self._stored, self._geometry.reshaped(shape), *timing)
 
     def colour(self) -> Pixels:
         """A BGR copy."""

@@ -22,6 +22,25 @@ _MOST_STRETCH = 8
 """A stated pixel shape beyond this is a mistake in the file."""
 
 
+class Shape(NamedTuple):
+    """What a picture needs beyond what its file says: a stretch, and then a turn clockwise."""
+
+    degrees: int = 0
+    stretch: float = 1
+    """Of its width against its height. The side that is too short is made longer."""
+
+    def stretched(self, width: int, height: int) -> tuple[int, int]:
+        return round(width * max(self.stretch, 1)), round(height / min(self.stretch, 1))
+
+    def applied_to(self, grey: Pixels) -> Pixels:
+        height, width = grey.shape
+        plain = Geometry(width, height, (width, height), False, False, False)
+        return plain.reshaped(self).shaped(grey)
+
+
+AS_IT_IS = Shape()
+
+
 class Geometry(NamedTuple):
     """Stretch to `stretched`, then transpose, then flip; the result is `width` by `height`."""
 
@@ -46,6 +65,15 @@ class Geometry(NamedTuple):
             return cls(height, width, (width, height), True, c < 0, b < 0)
         return cls(width, height, (width, height), False, a < 0, d < 0)
 
+    def reshaped(self, shape: Shape) -> Geometry:
+        width, height = shape.stretched(self.width, self.height)
+        stretched = (height, width) if self.transposed else (width, height)
+        transposed, flipped_x, flipped_y = self.transposed, self.flipped_x, self.flipped_y
+        for _ in range(shape.degrees // 90):  # Each is a transposition, and then a flip across.
+            width, height, transposed = height, width, not transposed
+            flipped_x, flipped_y = not flipped_y, flipped_x
+        return Geometry(width, height, stretched, transposed, flipped_x, flipped_y)
+
     def scaled(self, factor: float) -> Geometry:
         """Of the same picture at another size."""
         width, height = (max(2, 2 * round(side * factor / 2)) for side in self.stretched)
@@ -56,7 +84,9 @@ class Geometry(NamedTuple):
         """The brightness as a person sees it. It is usually the picture's own plane."""
         if stored.format.name not in _FORMATS_WITH_LUMA_PLANE:
             stored = converted(stored, format="gray")
-        luma = plane_pixels(stored, 0)
+        return self.shaped(plane_pixels(stored, 0))
+
+    def shaped(self, luma: Pixels) -> Pixels:
         if luma.shape[::-1] != self.stretched:
             luma = cv2.resize(luma, self.stretched)
         return self.upright(luma)

@@ -1,4 +1,4 @@
-"""A source that does not wait: the newest frame wins, and a lost connection is made again."""
+"""A source with no known end. Its newest frame wins, and a lost connection is made again."""
 
 from __future__ import annotations
 
@@ -29,6 +29,10 @@ LONGEST_RETRY_S = 8.0
 """A source that is down is tried at intervals that double from the first to this."""
 _MOST_DRIFT_S = 1.0
 """How far a stream's own times may stray from the clock."""
+_SNAPSHOTS_A_SECOND = 5.0
+"""From an address that gives one picture at a time, unless a rate is asked for."""
+_STUCK_S = 2.0
+"""A camera's read that outlasts its time-out by this much is given up."""
 _CLOSING_WAIT_S = 0.5
 """A read that has not returned by then may never do so."""
 
@@ -39,8 +43,8 @@ class LiveSource(Source):
     def __init__(self, address: Address, container: InputContainer, *, threaded: bool) -> None:
         super().__init__(address)
         self._threading: Threading = "SLICE" if threaded else "NONE"
-        decoder = Decoder(container, self.name, self._threading)
-        self.frame_rate = decoder.frame_rate
+        decoder = Decoder(container, address, self._threading)
+        self.frame_rate, self.stamp = decoder.frame_rate, address.settings.start_stamp
         self._changed = threading.Condition()
         self._newest: DecodedFrame | None = None
         self._stopped = self._ended = False
@@ -48,10 +52,10 @@ class LiveSource(Source):
         self._count = 0
         self._began: float | None = None
         self._last_s = -SMALLEST_STEP_S
-        # A daemon, because a read from a silent pipe cannot be interrupted.
-        self._thread = threading.Thread(target=self._run, args=(decoder,), daemon=True)
+        self._stuck_at = math.inf
+        self._thread = self._reader(decoder)
 
-    def __iter__(self) -> Iterator[DecodedFrame | None]:
+    def frames(self) -> Iterator[DecodedFrame | None]:
         self._start()
         while True:
             with self._changed:
@@ -62,6 +66,8 @@ class LiveSource(Source):
                 if self._stopped or (self._ended and frame is None):
                     break
                 self._changed.notify_all()
+            if frame is None and time.perf_counter() > self._stuck_at:
+                self._replace_reader()
             yield frame
         if self._failure:
             raise self._failure
@@ -76,43 +82,72 @@ class LiveSource(Source):
         self._start()  # the thread is what closes the container
         self._thread.join(_CLOSING_WAIT_S)
 
+    def _reader(self, first: Decoder | None) -> threading.Thread:
+        # A daemon, because a read from a silent pipe cannot be interrupted.
+        return threading.Thread(target=self._run, args=(first,), daemon=True)
+
+    def _replace_reader(self) -> None:
+        """For a camera whose driver has not returned, even to say that it has no frame."""
+        self._stuck_at, self.problem = math.inf, f"{self.name}: {TIMED_OUT}"
+        logger.warning("%s; reconnecting", self.problem)
+        self._thread = self._reader(None)
+        self._start()
+
+    @property
+    def _is_unwanted(self) -> bool:
+        return self._stopped or threading.current_thread() is not self._thread
+
     def _start(self) -> None:
         if self._thread.ident is None:
             self._thread.start()
 
-    def _run(self, first: Decoder) -> None:
+    def _run(self, first: Decoder | None) -> None:
         try:
             self._play_and_reconnect(first)
         except Exception as error:
             self._failure = error
         finally:
             with self._changed:
-                self._ended = True
+                self._ended |= threading.current_thread() is self._thread
                 self._changed.notify_all()
 
     def _play_and_reconnect(self, decoder: Decoder | None) -> None:
         retry_s = FIRST_RETRY_S
         reported = None
         while True:
-            count_before = self._count
+            count_before, started = self._count, time.perf_counter()
             try:
-                decoder = decoder or Decoder(connect(self.address), self.name, self._threading)
-                with closing(decoder.container):
+                decoder = decoder or Decoder(connect(self.address), self.address, self._threading)
+                with closing(decoder):
                     self._play(decoder)
+                if self._was_a_snapshot(decoder, self._count - count_before):
+                    decoder, retry_s, reported = None, FIRST_RETRY_S, None
+                    interval_s = 1 / (self.address.rate or _SNAPSHOTS_A_SECOND)
+                    if self._is_stopped_within(started + interval_s - time.perf_counter()):
+                        return
+                    continue
                 problem = f"{self.name}: {decoder.read_error or 'the stream ended'}"
             except FacestreamError as error:
                 problem = str(error)
-            if self._stopped or self.address.kind in (Kind.PIPE, Kind.PATTERN):
+            if self._is_unwanted or self.address.kind in (Kind.PIPE, Kind.PATTERN):
                 return
+            self._stuck_at = math.inf
             if self._count > count_before:
                 retry_s, reported = FIRST_RETRY_S, None
             if problem != reported:
                 logger.warning("%s; reconnecting", problem)
             decoder, reported, self.problem = None, problem, problem
-            with self._changed:
-                if self._changed.wait_for(lambda: self._stopped, retry_s):
-                    return
+            if self._is_stopped_within(retry_s):
+                return
             retry_s = min(2 * retry_s, LONGEST_RETRY_S)
+
+    def _was_a_snapshot(self, decoder: Decoder, frames: int) -> bool:
+        is_http = self.address.spec.lower().startswith("http")
+        return is_http and frames == 1 and decoder.read_error != TIMED_OUT
+
+    def _is_stopped_within(self, seconds: float) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: self._stopped, max(seconds, 0))
 
     def _play(self, decoder: Decoder) -> None:
         if self._stopped:
@@ -121,12 +156,15 @@ class LiveSource(Source):
         runs_ahead = self.address.kind is Kind.PIPE or decoder.container.format.name == "hls"
         timeout_s = decoder.container.read_timeout or math.inf
         deadline = math.inf
+        self._watch(time.perf_counter() + timeout_s)
         offset_s = None
         is_replay = self.address.kind is Kind.REPLAY
         for picture, geometry, stream_s in (
             replayed(decoder, self.address) if is_replay else decoder
         ):
             arrived = time.perf_counter()
+            if self._is_unwanted:
+                return
             if arrived > deadline:
                 # On a time-out FFmpeg hands over the frame it was holding, which is stale by now.
                 decoder.read_error = TIMED_OUT
@@ -144,16 +182,26 @@ class LiveSource(Source):
             if self.problem:
                 self.problem = None
                 logger.warning("%s: connected again", self.name)
-            frame = DecodedFrame(picture, geometry, self._count, self._last_s, arrived, time.time())
+            unix_time = self.clock.origin.timestamp() + self._last_s if self.clock else time.time()
+            frame = DecodedFrame(picture, geometry, self._count, self._last_s, arrived, unix_time)
             self._count += 1
             self._offer(frame, patience_s=self._last_s - elapsed_s if runs_ahead else 0)
             deadline = time.perf_counter() + timeout_s - SILENCE_S
+            self._watch(deadline)
             if self._stopped:
                 return
 
+    def _watch(self, deadline: float) -> None:
+        if self.address.kind is Kind.CAMERA:
+            self._stuck_at = deadline + _STUCK_S
+
     def _offer(self, frame: DecodedFrame, patience_s: float) -> None:
         with self._changed:
-            if patience_s > 0:
+            if self.address.kind is Kind.PIPE:
+                # Its writer can wait, however slow we are. That wait is no time in the picture.
+                self._changed.wait_for(lambda: self._newest is None or self._stopped)
+                self._began = (self._began or 0) + time.perf_counter() - frame.arrived
+            elif patience_s > 0:
                 self._changed.wait_for(lambda: self._newest is None or self._stopped, patience_s)
             if self._newest is not None and not self._stopped:
                 self.dropped += 1

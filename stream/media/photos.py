@@ -1,12 +1,10 @@
-"""Finds, reads and writes photos, upright and with 8 bits a channel."""
+"""Reads and writes photos, upright and with 8 bits a channel."""
 
 from __future__ import annotations
 
 import io
 import os
-import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Literal
@@ -19,29 +17,16 @@ from stream.core.errors import FacestreamError, UnusablePicture
 
 MOST_PIXELS = 250_000_000
 """Above a 200-megapixel phone's photos."""
-PHOTO_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".heic", ".heif", ".avif", ".webp"}
-    | {".pgm", ".ppm", ".pbm", ".pnm", ".bmp", ".tif", ".tiff"}
-)
 
 # Pillow's other formats include EPS, which it reads by running Ghostscript.
 _FORMATS = ("JPEG", "PPM", "PNG", "BMP", "GIF", "WEBP", "TIFF", "AVIF")
 Photo = str | os.PathLike[str] | io.BytesIO | Image.Image
 _QUALITY = 95
-_LITTER = frozenset({"thumbs.db", "desktop.ini", "@eadir", "__macosx"})
+_SAVED_AS = {".hif": ".heif", ".mpo": ".jpg"}
 
 # Pillow's own limit is below a 200-megapixel phone's photos, and up to twice it only warns.
 Image.MAX_IMAGE_PIXELS = MOST_PIXELS
 warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
-
-
-def suffix_of(path: str) -> str:
-    return os.path.splitext(path)[1].lower()
-
-
-def is_photo(path: str) -> bool:
-    """By its name alone."""
-    return suffix_of(path) in PHOTO_SUFFIXES
 
 
 def read_grey(source: Photo) -> NDArray[np.uint8]:
@@ -62,6 +47,15 @@ def pixels_in(source: Photo) -> int:
         return 0
 
 
+def is_still(path: str) -> bool:
+    """Whether it is a photo, and no animation, by its header."""
+    try:
+        with _open(path) as photo:
+            return photo.format != "GIF" or not getattr(photo, "is_animated", False)
+    except Exception:
+        return False
+
+
 def colour_profile(path: str) -> bytes | None:
     """The ICC profile that goes with `read_colour`'s pixels, if the photo has one."""
     with _open(path) as photo:
@@ -70,53 +64,16 @@ def colour_profile(path: str) -> bytes | None:
 
 def encoded(rgb: NDArray[np.uint8], suffix: str, profile: bytes | None) -> bytes:
     """A photo in the format of that suffix, with no metadata but its colour profile."""
-    if (suffix := suffix.lower()) in (".heic", ".heif"):
+    if (suffix := _SAVED_AS.get(suffix.lower(), suffix.lower())) in (".heic", ".heif"):
         _load_heic_support()
     photo, file = Image.fromarray(rgb), io.BytesIO()
     photo = photo.convert("L") if suffix in (".pgm", ".pbm") else photo
-    quality = {} if suffix in (".tif", ".tiff") else {"quality": _QUALITY}
+    quality = {} if suffix in (".tif", ".tiff", ".gif") else {"quality": _QUALITY}
     try:
         photo.save(file, Image.registered_extensions()[suffix], icc_profile=profile, **quality)
     except (OSError, ValueError, RuntimeError) as error:
         raise UnusablePicture(f"cannot be written as {suffix}: {error}") from None
     return file.getvalue()
-
-
-def find_files(paths: Iterable[str], suffixes: Collection[str]) -> list[str]:
-    """Each named file, and the files with these lower-case suffixes in each named folder."""
-    files = []
-    for path in map(os.fspath, paths):
-        if not os.path.exists(path):
-            raise FacestreamError(f"{path}: no such file or folder")
-        found = list(_walk(path, suffixes, set())) if os.path.isdir(path) else [path]
-        if not found:
-            kinds = " ".join(sorted(suffixes))
-            raise FacestreamError(f"{path}: the folder has no usable file ({kinds})")
-        files += found
-    return files
-
-
-def _walk(folder: str, suffixes: Collection[str], above: set[str]) -> Iterator[str]:
-    real_folder = os.path.realpath(folder)
-    if real_folder in above:  # a link back up the tree
-        return
-    try:
-        entries = sorted(os.scandir(folder), key=lambda entry: _natural_order(entry.name))
-    except OSError as error:
-        raise FacestreamError(f"{folder}: {error.strerror}") from error
-    for entry in entries:
-        name = entry.name.lower()
-        if name.startswith(".") or name in _LITTER:
-            continue
-        if entry.is_dir():
-            yield from _walk(entry.path, suffixes, above | {real_folder})
-        elif suffix_of(name) in suffixes and entry.is_file():
-            yield entry.path
-
-
-def _natural_order(name: str) -> tuple[list[str | int], str]:
-    parts = re.split(r"(\d+)", name.casefold())
-    return [int(part) if part.isdecimal() else part for part in parts], name
 
 
 def _read(source: Photo, mode: Literal["L", "RGB"]) -> NDArray[np.uint8]:

@@ -22,6 +22,7 @@ _DARK = (24, 128, 128)
 def replayed(decoder: Decoder, address: Address) -> Iterator[Decoded]:
     began = time.monotonic()
     for picture, geometry, time_s in _without_end(decoder, address):
+        began = min(began, time.monotonic() + _PAUSE_S - time_s)  # A long gap is cut short.
         time.sleep(max(began + time_s - time.monotonic(), 0))
         yield picture, geometry, time_s
 
@@ -35,13 +36,13 @@ def _without_end(decoder: Decoder, address: Address) -> Iterator[Decoded]:
                 yield last[0], last[1], start_s + last[2]
         if last is None:
             return
-        start_s, shown_s = start_s + decoder.timeline.end_s, shown_s + decoder.timeline.end_s
+        start_s, shown_s = start_s + decoder.end_s, shown_s + decoder.end_s
         if shown_s >= _LEAST_SHOW_S:
             dark = _dark(last[0])
             for number in range(round(_PAUSE_S * decoder.frame_rate)):
                 yield dark, last[1], start_s + number / decoder.frame_rate
             start_s, shown_s = start_s + _PAUSE_S, 0.0
-        decoder = Decoder(connect(address), address.name, "NONE")
+        decoder = Decoder(connect(address), address, "NONE")
 
 
 def _dark(like: VideoFrame) -> VideoFrame:

@@ -12,7 +12,7 @@ from av.stream import Disposition
 
 from stream.media.address import Address
 from stream.media.connection import connect, packets_of
-from stream.media.timeline import Timeline, start_of
+from stream.media.timeline import Timeline, start_of, with_following
 
 _SAMPLE_RATE = 48_000
 _USUAL_PACKET_S = 0.02
@@ -64,11 +64,11 @@ class Sound:
         timeline = Timeline(self._input, stream, _USUAL_PACKET_S)
         tick_s = float(stream.time_base or 1)
         start = round(start_of(self._input) / tick_s)
-        for packet in self._read(stream):
+        for packet, following in with_following(self._read(stream)):
             if packet.size and packet.pts is not None:
                 pts = packet.pts - start
                 if pts >= 0:  # what comes earlier only primes the decoder
-                    time_s = timeline.place(packet.pts, packet.duration)
+                    time_s = timeline.place(packet.pts, packet.duration, _timestamp(following))
                     pts = round((time_s - self._start_s) / tick_s)
                     packet.duration = round((timeline.end_s - time_s) / tick_s)
                 if pts < 0 and self._start_s:
@@ -80,10 +80,11 @@ class Sound:
     def _converted(self, stream: av.AudioStream, target: av.AudioStream) -> Iterator[av.Packet]:
         timeline = Timeline(self._input, stream, _USUAL_PACKET_S)
         form = None
-        for samples in self._decoded(stream):
+        for samples, following in with_following(self._decoded(stream)):
             if form != (form := (samples.format.name, samples.layout.name, samples.sample_rate)):
                 resampler = av.AudioResampler(target.format, target.layout, _SAMPLE_RATE)
-            time_s = timeline.place(samples.pts, samples.duration) - self._start_s
+            time_s = timeline.place(samples.pts, samples.duration, _timestamp(following))
+            time_s -= self._start_s
             if time_s < 0:
                 continue
             samples.time_base = Fraction(1, samples.sample_rate)
@@ -96,6 +97,10 @@ class Sound:
         for packet in self._read(stream):
             with suppress(av.FFmpegError):
                 yield from stream.decode(packet)
+
+
+def _timestamp(sound: av.Packet | av.AudioFrame | None) -> int | None:
+    return None if sound is None else sound.pts
 
 
 def _is_playable(stream: av.AudioStream) -> bool:

@@ -4,10 +4,22 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Self
+from typing import Protocol, Self
 
+from stream.core.clocks import Clock, Stamp
 from stream.media.address import Address
 from stream.media.frame import DecodedFrame
+from stream.media.geometry import Shape
+
+Frames = Iterator[DecodedFrame | None]
+
+
+class Shaper(Protocol):
+    """Puts right the frames of a camera that is on its side, or whose picture is squeezed."""
+
+    shape: Shape
+
+    def along(self, frames: Frames, source: Source) -> Frames: ...
 
 
 class Source(ABC):
@@ -16,6 +28,11 @@ class Source(ABC):
     is_live: bool
     frame_rate: float
     duration_s: float | None = None
+    """As a recording states it and, once that has been read, as it proved to be."""
+    stamp: Stamp | None = None
+    clock: Clock | None = None
+    """What a recording's stamp comes to, on this computer."""
+    shaper: Shaper | None = None
     is_finished = False
     """Whether a recording has been read to its end."""
     problem: str | None = None
@@ -27,8 +44,12 @@ class Source(ABC):
         self.address = address
         self.name = address.name
 
+    def __iter__(self) -> Frames:
+        return self.shaper.along(self.frames(), self) if self.shaper else self.frames()
+
     @abstractmethod
-    def __iter__(self) -> Iterator[DecodedFrame | None]: ...
+    def frames(self) -> Frames:
+        """As a player shows them."""
 
     @abstractmethod
     def stop(self) -> None:

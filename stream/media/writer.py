@@ -151,7 +151,7 @@ class VideoWriter:
         if clock := frame.clock:
             began = (clock - timedelta(seconds=frame.time_s - self._start_s)).astimezone(UTC)
             self._output.metadata["creation_time"] = began.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        rate = Fraction(self._source.frame_rate).limit_denominator(1001)
+        rate = Fraction(self._source.frame_rate).limit_denominator(100_001)
         stream = self._output.add_stream(encoding.video, rate, dict(encoding.options))
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context
@@ -162,7 +162,8 @@ class VideoWriter:
         codec.thread_type = ENCODER_THREADING
         for tag in COLOUR_TAGS:
             setattr(codec, tag, getattr(canvas.picture, tag))
-        if not self._source.is_live:
+        is_retimed = self._source.address.settings.rate is not None
+        if not (self._source.is_live or is_retimed):
             sound = Sound(self._source.address, self._output, encoding.sound, self._start_s)
             self._sound = self._resources.enter_context(closing(sound))
         self._output.start_encoding()

@@ -1,15 +1,16 @@
 """Events as JSON lines on standard output."""
 
+import errno
 import json
 import os
 import sys
-from contextlib import suppress
 
 from stream.core.results import Event
 from stream.core.safe_files import writing
 from stream.outputs.sink import EventSink, Step
 
 _STANDARD_OUTPUT = 1
+_READER_HAS_GONE = (errno.EPIPE, errno.EINVAL) if os.name == "nt" else (errno.EPIPE,)
 
 
 class JsonLines(EventSink):
@@ -18,9 +19,13 @@ class JsonLines(EventSink):
 
     def write(self, step: Step) -> None:
         """A reader that has gone away, as `head` does, is no error."""
-        with writing("standard output"), suppress(BrokenPipeError):
-            for event in step.result.events:
-                _print(event_json(event) + "\n")
+        with writing("standard output"):
+            try:
+                for event in step.result.events:
+                    _print(event_json(event) + "\n")
+            except OSError as error:
+                if error.errno not in _READER_HAS_GONE:
+                    raise
 
 
 def event_json(event: Event) -> str:

@@ -7,11 +7,12 @@ from contextlib import ExitStack
 
 from stream.core.stopping import Grace, Stopper
 from stream.media.frame import DecodedFrame
-from stream.media.sources import Source, open_source
+from stream.media.sources import Source
 from stream.media.writer import VideoWriter, check_destination
 from stream.outputs.hiding import Policy
 from stream.outputs.painter import Painter
 from stream.outputs.sink import Sink, Step
+from stream.tracking.footage import open_again
 
 _GRACE_S = 2.0
 """How long a recording's video may go on catching up, once the user has asked to stop."""
@@ -62,7 +63,7 @@ class LabelledVideo(Sink):
     def _begin(self, source: Source) -> VideoWriter:
         self._painter = Painter(self._blur, has_hindsight=not source.is_live)
         if not source.is_live:
-            source = self._resources.enter_context(open_source(source.address.spec, quiet=True))
+            source = self._resources.enter_context(open_again(source))
             self._second_reading = iter(source)
         writer = VideoWriter(self._path, source, overwrite=self._overwrite)
         self._writer = self._resources.enter_context(writer)

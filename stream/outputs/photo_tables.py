@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cascades.cascade import THRESHOLD, WEAK
+from cascades.patches import Pyramid
 from stream.core.progress_bar import progress_bar
 from stream.core.results import Face
 from stream.core.settings import Settings
 from stream.faces.finder import load_finder
-from stream.media.many_photos import map_photos
-from stream.media.photos import PHOTO_SUFFIXES, find_files
+from stream.media.files import PHOTO_SUFFIXES, counting_passed_over, find_files
+from stream.media.many_photos import map_files
+from stream.media.photos import read_grey
 from stream.outputs.tables import DetectionsCsv, IdentitiesCsv
 
 if TYPE_CHECKING:
@@ -25,10 +27,13 @@ log = logging.getLogger(__name__)
 
 
 def detect_to_csv(paths: Sequence[str], csv: str, settings: Settings, weak: bool) -> None:
-    cascade, threshold = load_finder(settings.cascade).cascade, WEAK if weak else THRESHOLD
-    _fill(
-        DetectionsCsv(csv), paths, lambda grey: cascade.detect(grey, settings.min_size, threshold)
-    )
+    finder, threshold = load_finder(settings.cascade), WEAK if weak else THRESHOLD
+
+    def detect(file: str) -> np.ndarray:
+        pyramid = Pyramid(read_grey(file))
+        return finder.upright(pyramid, settings.min_size, threshold, file).boxes_as_given()
+
+    _fill(DetectionsCsv(csv), paths, detect)
 
 
 def identify_to_csv(paths: Sequence[str], csv: str, gallery: Gallery, settings: Settings) -> None:
@@ -38,22 +43,24 @@ def identify_to_csv(paths: Sequence[str], csv: str, gallery: Gallery, settings: 
     roster = gallery.roster(settings.false_accept)
     roster.warn_if_empty()
 
-    def identify(grey: np.ndarray) -> list[Face]:
-        described = describe_faces(grey, finder, roster.recogniser.embed, settings.min_size)
+    def identify(file: str) -> list[Face]:
+        embed = roster.recogniser.embed
+        described = describe_faces(read_grey(file), finder, embed, settings.min_size, file)
         return name_faces(described, roster.namer())
 
     _fill(IdentitiesCsv(csv), paths, identify)
 
 
 def _fill(
-    table: DetectionsCsv | IdentitiesCsv, paths: Sequence[str], work: Callable[[np.ndarray], Any]
+    table: DetectionsCsv | IdentitiesCsv, paths: Sequence[str], work: Callable[[str], Any]
 ) -> None:
-    files, rows = find_files(paths, PHOTO_SUFFIXES), 0
-    results = map_photos(files, work)
+    with counting_passed_over() as passed_over:
+        files, rows = find_files(paths, PHOTO_SUFFIXES), 0
+    results = map_files(files, work)
     first = next(results)  # An earlier CSV is replaced only once a photo has proved usable.
     with table, progress_bar() as report:
         for photos, (file, found) in enumerate(chain([first], results), 1):
             table.write(file, found)
             rows += len(found)
             report(f"{photos} of {len(files)} photos", photos / len(files))
-    log.info("Found %d in %d photo(s); wrote %s", rows, photos, table.path)
+    log.info("Found %d in %d photo(s); wrote %s%s", rows, photos, table.path, passed_over)

@@ -20,6 +20,8 @@ from stream.outputs.window import Key, Window, poll_key, save_snapshot
 from stream.store.gallery import Gallery
 from stream.tracking.stay import KEPT_CROPS
 
+_LONGEST_WAIT_S = 1.0
+"""A longer gap in a recording is cut short."""
 _IDLE_S = 0.02
 """Between looks at the keyboard while a recording is paused."""
 log = logging.getLogger(__name__)
@@ -66,8 +68,9 @@ class Screen(Sink):
             self._obey_keys()
         if not is_live:
             earliest = monotonic() - result.frame.time_s
-            self._origins[result.source] = max(self._origins.get(result.source, earliest), earliest)
-            sleep(min(self._origins[result.source] - earliest, 1))
+            wait_s = self._origins.get(result.source, earliest) - earliest
+            sleep(wait_s := min(max(wait_s, 0), _LONGEST_WAIT_S))
+            self._origins[result.source] = earliest + wait_s
         if not self._frozen:
             title = result.source if is_live else "recording"
             if title not in self._windows:

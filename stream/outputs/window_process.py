@@ -33,6 +33,11 @@ def _receive(pending: Pending) -> None:
         os._exit(0)
 
 
+def _is_closed(title: str) -> bool:
+    """A Mac's window has no close button, and counts as invisible while it is minimised."""
+    return sys.platform != "darwin" and cv2.getWindowProperty(title, cv2.WND_PROP_VISIBLE) < 1
+
+
 def main() -> None:
     cv2.namedWindow("facestream", _FLAGS)
     cv2.destroyAllWindows()
@@ -40,7 +45,7 @@ def main() -> None:
     pending: Pending = {}
     threading.Thread(target=_receive, args=(pending,), daemon=True).start()
     titles: set[str] = set()
-    while all(cv2.getWindowProperty(title, cv2.WND_PROP_VISIBLE) >= 1 for title in titles):
+    while not any(map(_is_closed, titles)):
         for title in list(pending):
             picture = pending.pop(title)
             if picture is not None:

@@ -12,8 +12,9 @@ from stream.core.results import Event
 from stream.core.settings import Settings
 from stream.faces.naming import Namer
 from stream.faces.recogniser import Recogniser
-from stream.media.sources import Source, open_source
+from stream.media.sources import Source
 from stream.people.portraits import Portrait
+from stream.tracking.footage import open_footage
 from stream.tracking.loop import FrameLoop
 from stream.tracking.stay import KEPT_CROPS
 
@@ -30,7 +31,7 @@ log = logging.getLogger(__name__)
 def portrait_from_clip(
     spec: str, name: str, recogniser: Recogniser, settings: Settings
 ) -> Portrait:
-    with open_source(spec) as source:
+    with open_footage(spec, settings) as source:
         departures = _departures(source, recogniser, settings)
     seen = [(event.likeness, event.visit.frames) for event in departures if event.likeness]
     if not seen:

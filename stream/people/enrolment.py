@@ -17,11 +17,10 @@ from stream.core.safe_files import StrPath
 from stream.core.settings import DEFAULTS, Settings
 from stream.faces.finder import load_finder
 from stream.faces.recogniser import Recogniser
+from stream.media.files import MEDIA_SUFFIXES, VIDEO_SUFFIXES, find_files, is_photo, suffix_of
 from stream.media.many_photos import map_files
-from stream.media.photos import find_files, suffix_of
 from stream.media.pictures import Picture
 from stream.media.sources import is_live, source_spec
-from stream.media.suffixes import MEDIA_SUFFIXES, VIDEO_SUFFIXES
 from stream.people.clip_portraits import portrait_from_clip
 from stream.people.flat_folders import is_flat, names_from_files
 from stream.people.folders import files_by_person
@@ -153,4 +152,4 @@ def _picture_portrait(picture: Picture, number: int, name: str, settings: Settin
 
 
 def _is_clip(file: str) -> bool:
-    return suffix_of(file) in VIDEO_SUFFIXES or is_live(file)
+    return is_live(file) or (suffix_of(file) in VIDEO_SUFFIXES and not is_photo(file))

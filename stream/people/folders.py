@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from stream.core.errors import FacestreamError
-from stream.media.photos import PHOTO_SUFFIXES, find_files
+from stream.media.files import PHOTO_SUFFIXES, find_files
 from stream.people.portraits import photo_portraits
 
 log = logging.getLogger(__name__)

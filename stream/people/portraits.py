@@ -25,7 +25,7 @@ class Portrait(NamedTuple):
 def portrait_in(picture: Picture, name: str, file: str, finder: FaceFinder) -> Portrait:
     """Raises UnusablePicture if no face is clearly the one that it is of."""
     pyramid = Pyramid(as_grey(picture))
-    points = finder.portrait_points(pyramid)
+    points = finder.portrait_points(pyramid, file)
     wide = WideCrop.cut(as_colour(picture), points[0])
     return Portrait(name, file, cut_crops(pyramid, points), [wide])
 

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from stream.core.errors import FacestreamError
 from stream.core.safe_files import refuse_to_replace
-from stream.media.photos import PHOTO_SUFFIXES, find_files, is_photo, suffix_of
+from stream.media.files import MEDIA_SUFFIXES, PHOTO_SUFFIXES, find_files, is_photo, suffix_of
 from stream.media.sources import is_live, source_name
-from stream.media.suffixes import MEDIA_SUFFIXES
 from stream.media.writer import WRITTEN_SUFFIXES
+
+_PHOTOS_WRITTEN = PHOTO_SUFFIXES | {".gif"}
 
 
 class Copy(NamedTuple):
@@ -54,7 +55,7 @@ def _to_file(paths: Sequence[str], output: str) -> Copy:
     if len(paths) > 1 or os.path.isdir(paths[0]):
         raise FacestreamError(f"{output}: is a file's name; for several files, give a folder")
     copy = Copy(find_files(paths, ())[0], Path(output))
-    kind, suffixes = ("photo", PHOTO_SUFFIXES) if copy.is_photo else ("video", WRITTEN_SUFFIXES)
+    kind, suffixes = ("photo", _PHOTOS_WRITTEN) if copy.is_photo else ("video", WRITTEN_SUFFIXES)
     if suffix_of(output) not in suffixes:
         endings = ", ".join(sorted(suffixes))
         raise FacestreamError(f"{output}: a {kind}'s name must end in {endings}")
@@ -71,6 +72,9 @@ def _to_folder(path: str, output: str, keeps_its_name: bool) -> list[Copy]:
     copies = []
     for file in files:
         target = Path(output, os.path.relpath(file, root))
-        is_writable = suffix_of(file) in PHOTO_SUFFIXES | WRITTEN_SUFFIXES
-        copies.append(Copy(file, target if is_writable else Path(f"{target}.mp4")))
+        writable, otherwise = (
+            (_PHOTOS_WRITTEN, ".png") if is_photo(file) else (WRITTEN_SUFFIXES, ".mp4")
+        )
+        is_writable = suffix_of(file) in writable
+        copies.append(Copy(file, target if is_writable else Path(f"{target}{otherwise}")))
     return copies

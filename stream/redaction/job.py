@@ -18,7 +18,6 @@ from stream.core.settings import DEFAULTS, Settings
 from stream.faces.finder import load_finder
 from stream.faces.in_photos import describe_faces, name_faces
 from stream.media.many_photos import map_files
-from stream.media.sources import open_source
 from stream.outputs.hiding import Policy
 from stream.redaction.copies import Copy, check_free, plan_copies
 from stream.redaction.doubts import Unsure, sheet_of
@@ -26,6 +25,7 @@ from stream.redaction.photos import redact_photo
 from stream.redaction.videos import redact_video
 from stream.store.gallery import Gallery, as_gallery
 from stream.store.roster import Roster
+from stream.tracking.footage import open_footage
 from stream.tracking.loop import FrameLoop
 
 log = logging.getLogger(__name__)
@@ -113,7 +113,7 @@ class _Job:
 
     def _video(self, copy: Copy, is_last_hope: bool) -> None:
         try:
-            source = open_source(copy.original)
+            source = open_footage(copy.original, self._settings, in_one_shape=True)
         except FacestreamError as error:
             if is_last_hope and not self.written:
                 raise

@@ -8,10 +8,11 @@ import cv2
 import numpy as np
 
 from cascades.cascade import SMALLEST_SIZE
-from cascades.detection import Detection
-from cascades.grouping import group
+from cascades.detection import Detection, Grades
+from cascades.grouping import SCORE, group
 from cascades.patches import Pyramid
 from stream.core.results import Box, Face
+from stream.faces.finder import UPRIGHT_SCORE, Upright
 from stream.media.photos import colour_profile, encoded, read_colour
 from stream.outputs.covers import cover_faces
 from stream.outputs.hiding import Doubt, Policy, with_leeway
@@ -24,6 +25,7 @@ _LEANING_DEGREES = 35
 """The cascade sees heads that lean about this far, so turning the photo doubles its reach."""
 _LEANING_SIZE = 32
 """The smallest leaning face that is looked for."""
+_Scan = Callable[[np.ndarray, float, float], np.ndarray]
 
 
 def redact_photo(
@@ -46,6 +48,15 @@ def redact_photo(
     return encoded(rgb, copy.path.suffix, colour_profile(copy.original)), doubts
 
 
+def _on_its_side(grey: np.ndarray, turns: int, scan: _Scan, grades: Grades) -> np.ndarray:
+    """If a sure face shows that the photo lies that way, all of it is scanned as carefully."""
+    turned = np.ascontiguousarray(np.rot90(grey, -turns))
+    boxes = scan(turned, _LEANING_SIZE, grades.likely)
+    if (boxes[:, SCORE] >= UPRIGHT_SCORE).any():
+        boxes = scan(turned, SMALLEST_SIZE, grades.holding)
+    return Upright(Pyramid(turned), boxes, turns).boxes_as_given()
+
+
 def _all_that_may_be_faces(grey: np.ndarray, policy: Policy) -> list[Detection]:
     """A photo has no other frames to go by, so it is also scanned mirrored, and turned."""
     (height, width), grades = grey.shape, policy.detector.grades
@@ -63,4 +74,5 @@ def _all_that_may_be_faces(grey: np.ndarray, policy: Policy) -> list[Detection]:
         centres = (boxes[:, :2] + boxes[:, 2:4] / 2 - turn[:, 2]) @ turn[:, :2]
         boxes[:, :2] = centres - boxes[:, 2:4] / 2
         rows.append(boxes)
+    rows += [_on_its_side(grey, turns, scan, grades) for turns in (1, 2, 3)]
     return Detection.from_rows(group(np.concatenate(rows), _SAME_FACE))

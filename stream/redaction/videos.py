@@ -9,12 +9,13 @@ from itertools import repeat
 from stream.core.results import Face
 from stream.core.safe_files import drafting
 from stream.media.frame import DecodedFrame
-from stream.media.sources import Source, open_source
+from stream.media.sources import Source
 from stream.media.writer import VideoWriter
 from stream.outputs.covers import cover_faces
 from stream.outputs.hiding import Hider, Hiding, Policy
 from stream.redaction.copies import Copy
 from stream.redaction.doubts import Doubts, Unsure
+from stream.tracking.footage import open_again
 from stream.tracking.hindsight import Hindsight
 from stream.tracking.loop import FrameLoop
 
@@ -29,7 +30,7 @@ def redact_video(
     """`loop` names the faces, if any are to stay clear. The copy appears only once it is whole."""
     doubts, faces = (
         Doubts(str(copy.path)),
-        _named_faces(copy.original, loop) if loop else repeat([]),
+        _named_faces(source, loop) if loop else repeat([]),
     )
     with drafting(copy.path) as draft, VideoWriter(draft, source, called=copy.path) as writer:
         for frame, hiding in _hidings(source, faces, policy):
@@ -50,10 +51,10 @@ def _hidings(
     yield from hider.finish()
 
 
-def _named_faces(path: str, loop: FrameLoop) -> Iterator[list[Face]]:
+def _named_faces(source: Source, loop: FrameLoop) -> Iterator[list[Face]]:
     """Each frame's faces with their visits' final names, from a reading that runs ahead."""
     hindsight = Hindsight()
-    with open_source(path, quiet=True) as source:
-        for result in loop.over(source):
+    with open_again(source) as ahead:
+        for result in loop.over(ahead):
             hindsight.add(result)
             yield from (frame.faces for frame in hindsight.settled())

@@ -5,17 +5,17 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 
 from stream.core.errors import FacestreamError
 from stream.core.progress_bar import progress_bar
-from stream.core.results import FrameResult, Likeness
+from stream.core.results import Event, FrameResult, Likeness
 from stream.core.settings import Settings
 from stream.core.stopping import Stopper
 from stream.media.live import FIRST_RETRY_S, LONGEST_RETRY_S
-from stream.media.sources import Source, open_source
+from stream.media.sources import Source
 from stream.outputs.sink import CameraState, Step
 from stream.people.sighting_keeper import SightingKeeper
 from stream.running.job import Camera, Job
@@ -23,15 +23,18 @@ from stream.running.logbook import Logbook
 from stream.running.outlet import Outlet
 from stream.running.pools import available_cores, outcomes_of, pool_for
 from stream.running.scribe import Scribe
+from stream.running.seams import Seam, Seams
 from stream.running.summary import Summary
 from stream.running.to_read import RecordingFile
-from stream.running.worker import Instructions
+from stream.running.worker import Instructions, Outcome, read_recording
 from stream.store.gallery import Gallery
 from stream.store.recordings import ReadWith
 from stream.store.visit_log import VisitLog
+from stream.tracking.footage import open_footage
 from stream.tracking.hindsight import Hindsight, SettledFrame
 from stream.tracking.loop import FrameLoop
-from stream.tracking.quick import chooser_for
+from stream.tracking.register import bridge_s
+from stream.tracking.same_person import SamePerson
 from stream.tracking.tracks import WHOLE_VIEW, View
 
 _FRAMES_A_STEP = 64
@@ -88,22 +91,22 @@ class Feeds:
         return next(filter(None, found), None)
 
     def files(self, files: list[RecordingFile], opened: dict[str, Source]) -> None:
-        for file in files:
-            chooser = chooser_for(self.settings)
-            with opened.pop(file.name, None) or open_source(file.name, chooser=chooser) as source:
-                self._follow(source, self.settings, file)
-            if self.stopper.requested:
-                return
+        with self._joining(files) as seams:
+            for file in files:
+                with opened.pop(file.name, None) or open_file(
+                    file.name, self.job, self.settings
+                ) as source:
+                    self._follow(source, self.settings, file, seam=seams.before(file, source.clock))
+                if self.stopper.requested:
+                    return
 
     def archive(self, files: list[RecordingFile], failures: list[str]) -> None:
         job, roster = self.job, self.gallery.roster(self.settings.false_accept)
-        model = self.gallery.recogniser_path, roster.recogniser.fingerprint
-        keeps = self._wants_settled_frames(), self.keeper is not None
-        instructions = Instructions(roster.namer(), *model, self.settings, *keeps)
+        instructions = self._instructions(self._wants_settled_frames(), self.keeper is not None)
         pool = pool_for(len(files), job.workers, job.cluster)
         done, total = 0, sum(file.content.size for file in files) or 1
         outcomes = outcomes_of(files, pool, instructions, self.stopper)
-        with progress_bar() as report, closing(outcomes):
+        with progress_bar() as report, closing(outcomes), self._joining(files) as seams:
             report(f"0 of {len(files)} recordings", 0)
             for count, (file, outcome) in enumerate(outcomes, 1):
                 for warning in outcome.warnings:
@@ -112,10 +115,7 @@ class Feeds:
                     failures.append(outcome.error)
                 else:
                     logbook = Logbook(self.visit_log, self.keeper, roster, file)
-                    result = logbook.enter(FrameResult(file.name, None, [], outcome.events))
-                    logbook.finish(self.read_with)
-                    self._publish(Step(result, is_last=True), _renamed(outcome.faces, result))
-                    self._count(outcome.frames, 0)
+                    self._enter(file.name, outcome, logbook, seams.before(file, outcome.clock))
                 done += file.content.size
                 report(f"{count} of {len(files)} recordings", done / total)
         self.summary.interrupted_by = self.summary.interrupted_by or self.stopper.signal
@@ -124,11 +124,38 @@ class Feeds:
         for source in list(self.running):
             source.stop()
 
+    def _instructions(self, keep_frames: bool, keep_likenesses: bool) -> Instructions:
+        roster = self.gallery.roster(self.settings.false_accept)
+        model = self.gallery.recogniser_path, roster.recogniser.fingerprint
+        return Instructions(roster.namer(), *model, self.settings, keep_frames, keep_likenesses)
+
+    def _enter(self, name: str, outcome: Outcome, logbook: Logbook, seam: Seam) -> None:
+        result = logbook.enter(FrameResult(name, None, [], outcome.events))
+        joined = result._replace(events=seam.join(result.events, outcome.length_s))
+        logbook.finish(self.read_with, seam.follows)
+        self._publish(Step(joined, is_last=True), _renamed(outcome.faces, result))
+        self._count(outcome.frames, 0)
+
+    @contextmanager
+    def _joining(self, files: list[RecordingFile]) -> Iterator[Seams]:
+        instructions = self._instructions(keep_frames=False, keep_likenesses=False)
+
+        def read_again(path: str, seed: str) -> list[Event]:
+            return read_recording(path, path, seed, instructions._replace(is_again=True)).events
+
+        same, bridge = SamePerson(instructions.namer), bridge_s(self.settings.rate)
+        seams = Seams(files, self.visit_log.record, same, bridge, read_again)
+        try:
+            yield seams
+        finally:
+            for departure in seams.untold():
+                self._publish(Step(FrameResult(departure.visit.source, None, [], [departure])), ())
+
     def _when_up(self, camera: Camera) -> Source | None:
         retry_s, reported = FIRST_RETRY_S, None
         while True:
             try:
-                source = open_camera(camera, self.job, self.stopper)
+                source = open_camera(camera, self.job, self.settings, self.stopper)
             except FacestreamError as error:
                 if str(error) != reported and not self.stopper.requested:
                     log.warning("%s; trying again until it is there", reported := str(error))
@@ -147,6 +174,7 @@ class Feeds:
         settings: Settings,
         file: RecordingFile | None,
         camera: Camera | None = None,
+        seam: Seam | None = None,
     ) -> None:
         roster = self.gallery.roster(settings.false_accept)
         seed, version = file.logged.seed if file else "", roster.version
@@ -164,13 +192,16 @@ class Feeds:
             for result in self._watched(results, source) if camera else results:
                 if hindsight:
                     hindsight.add(result)
+                if seam and (result.events or result.is_last):
+                    length_s = source.duration_s or 0 if result.is_last else None
+                    result = result._replace(events=seam.join(result.events, length_s))
                 step = Step(result, source, is_last=result.is_last)
                 self._publish(step, hindsight.settled() if hindsight else ())
         finally:
             del self.running[source]
             self._count(loop.frames, source.dropped)
-        if file and source.is_finished:
-            logbook.finish(self.read_with._replace(gallery=version))
+        if seam and source.is_finished:
+            logbook.finish(self.read_with._replace(gallery=version), seam.follows)
         if not (source.is_live or source.is_finished):
             self.summary.interrupted_by = self.stopper.signal
 
@@ -222,15 +253,21 @@ class Feeds:
             self.summary.dropped += dropped
 
 
-def open_camera(camera: Camera, job: Job, stopper: Stopper | None = None) -> Source:
-    size, rate = camera.size or job.size, camera.rate or job.rate
-    has_spare_cores = len(job.cameras) < available_cores()
-    return open_source(
+def open_file(path: str, job: Job, settings: Settings) -> Source:
+    return open_footage(path, settings, in_one_shape=bool(job.output))
+
+
+def open_camera(
+    camera: Camera, job: Job, settings: Settings, stopper: Stopper | None = None
+) -> Source:
+    return open_footage(
         camera.spec,
-        size=size,
-        rate=rate,
+        camera.settings or settings,
+        in_one_shape=bool(job.output),
+        size=camera.size or job.size,
+        rate=camera.rate or job.rate,
         title=camera.name,
-        threaded=has_spare_cores,
+        threaded=len(job.cameras) < available_cores(),
         stopper=stopper,
     )
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from stream.core.errors import FacestreamError, check_type
 from stream.core.safe_files import StrPath, refuse_to_replace
 from stream.core.settings import Settings
 from stream.core.zones import Zone
+from stream.media.address import Address, Kind
 from stream.media.sources import is_live, source_name, source_spec
 
 
@@ -31,6 +33,11 @@ class Camera:
     @property
     def spec(self) -> str:
         return str(self.source)
+
+    @property
+    def has_own_clock(self) -> bool:
+        """False for a pipe, whose frames are timed by what it states."""
+        return Address(self.spec).kind is not Kind.PIPE
 
     @property
     def title(self) -> str:
@@ -67,7 +74,7 @@ class Job:
         given = [
             each if isinstance(each, Camera) else Camera(source_spec(each)) for each in self.sources
         ]
-        return [camera for camera in given if _is_camera(camera.spec)]
+        return _told_apart([camera for camera in given if _is_camera(camera.spec)])
 
     @property
     def paths(self) -> list[str]:
@@ -88,6 +95,8 @@ class Job:
         check_type("a job's sources", self.sources, list | tuple, "a list")
         if self.output and (self.is_archive or len(self.sources) > 1):
             raise FacestreamError(f"{self.output}: --output takes one recording, camera or stream")
+        for camera in self.cameras:
+            Address(camera.spec, title=camera.name).check()
         names = [camera.name for camera in self.cameras if camera.name]
         if twice := [name for name in names if names.count(name) > 1]:
             raise FacestreamError(f"{twice[0]}: two cameras have that name")
@@ -113,6 +122,19 @@ def size_from(text: str, option: str) -> tuple[int, int]:
     if not (size := re.fullmatch(r"\s*([1-9]\d*)\s*[xX×]\s*([1-9]\d*)\s*", text)):
         raise FacestreamError(f"{option}: {text!r} is not like 1280x720")
     return int(size[1]), int(size[2])
+
+
+def _told_apart(cameras: list[Camera]) -> list[Camera]:
+    """Two addresses that differ only in a password may yet be two cameras."""
+    specs: dict[str, list[str]] = defaultdict(list)
+    apart = []
+    for camera in cameras:
+        namesakes = specs[camera.title]
+        is_another = not camera.name and bool(namesakes) and camera.spec not in namesakes
+        namesakes.append(camera.spec)
+        name = f"{camera.title} ({len(namesakes)})" if is_another else camera.name
+        apart.append(replace(camera, name=name))
+    return apart
 
 
 def _is_camera(spec: str) -> bool:

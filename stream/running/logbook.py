@@ -81,17 +81,18 @@ class Logbook:
             self._said_of_open = said
             visits.take_said(said)
 
-    def finish(self, read_with: ReadWith) -> None:
-        """For a recording that has been read to its end."""
+    def finish(self, read_with: ReadWith, follows: dict[str, str] | None) -> None:
+        """For a recording that has been read to its end. `follows` is its seam's."""
         file = self._recording
         assert file
         continued = file.may_continue if self._has_seen_again(file.may_continue) else []
         self._log.finish_recording(
-            file.logged.id, file.state, file.content, read_with, self._entries, continued
+            file.logged.id, file.state, file.content, read_with, self._entries, continued, follows
         )
         if self._keeper:
             earlier = {entry.row.visit for entry in file.entries + continued}
-            self._keeper.discard(earlier - {entry.row.visit for entry in self._entries})
+            gone = earlier - {entry.row.visit for entry in self._entries}
+            self._keeper.discard(gone | set(follows or ()))
 
     def _as_said(self, event: Event) -> Event:
         """The record keeps a correction by itself. This gives it to the other outputs too."""

@@ -119,4 +119,5 @@ def outcomes_of(
                     alone = not alone
                     break
                 alone = False
-                yield waiting.popleft(), outcome
+                file = waiting.popleft()
+                yield file, outcome.dated(file.name, instructions.settings)

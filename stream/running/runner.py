@@ -21,13 +21,13 @@ from stream.core.safe_files import StrPath
 from stream.core.settings import DEFAULTS, Settings
 from stream.core.stopping import POLL_S, Stopper
 from stream.faces.finder import load_finder
-from stream.media.photos import find_files
-from stream.media.sources import VIDEO_SUFFIXES, Source, open_source
+from stream.media.files import VIDEO_SUFFIXES, find_files
+from stream.media.sources import Source, open_source
 from stream.outputs.frames_table import FramesTable
 from stream.outputs.json_lines import JsonLines
 from stream.outputs.sink import Sink
 from stream.people.sighting_keeper import SightingKeeper
-from stream.running.feeds import Feeds, open_camera
+from stream.running.feeds import Feeds, open_camera, open_file
 from stream.running.job import Job
 from stream.running.outlet import Outlet
 from stream.running.scribe import Scribe
@@ -38,7 +38,6 @@ from stream.store.gallery import Gallery, as_gallery
 from stream.store.known_logs import KnownLog, note_log
 from stream.store.recordings import ReadWith, options_text
 from stream.store.visit_log import VisitLog
-from stream.tracking.quick import chooser_for
 
 if TYPE_CHECKING:
     from stream.outputs.hiding import Policy
@@ -86,6 +85,8 @@ class _Runner:
     def run(self) -> Summary:
         job, started = self._job, monotonic()
         names = find_files(job.paths, VIDEO_SUFFIXES) if job.is_archive else job.paths
+        if self._settings.start is not None and (len(names) + len(job.cameras) > 1):
+            raise FacestreamError("--start is the time of one recording; give that alone")
         with ExitStack() as stack:
             opened = self._open_sources(stack)
             sinks = self._sinks()
@@ -119,14 +120,14 @@ class _Runner:
         """Those that must be there, to fail before any work. Only the first file stays open."""
         job, opened = self._job, {}
         if job.cameras and len(job.sources) == 1 and not job.wait:
-            opened[job.cameras[0].spec] = stack.enter_context(open_camera(job.cameras[0], job))
+            opened[job.cameras[0].spec] = stack.enter_context(
+                open_camera(job.cameras[0], job, self._settings)
+            )
         for path in [] if job.is_archive else job.paths:
             if opened:
                 open_source(path, quiet=True).close()
             else:
-                opened[path] = stack.enter_context(
-                    open_source(path, chooser=chooser_for(self._settings))
-                )
+                opened[path] = stack.enter_context(open_file(path, job, self._settings))
         return opened
 
     def _sinks(self) -> list[Sink]:

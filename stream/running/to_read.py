@@ -81,6 +81,7 @@ def split_by_coverage(
         has_frames = had.frames == wanted.frames and has_rows
         is_whole = had.gallery is not None and not file.has_grown
         is_whole &= wanted.is_quick or not had.is_quick
+        is_whole &= wanted.overrulings <= had.overrulings
         return (
             is_whole and (has_faces or not wanted.sightings) and (has_frames or not wanted.frames)
         )

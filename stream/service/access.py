@@ -12,9 +12,8 @@ from urllib.parse import urlsplit
 from starlette.requests import HTTPConnection
 
 from stream.core.errors import FacestreamError
-from stream.core.private import private_folder
+from stream.core.private import data_folder, private_folder
 from stream.core.safe_files import replace_file, writing
-from stream.store.database import data_folder
 
 TOKEN_VARIABLE = "FACESTREAM_TOKEN"
 PAGE_HEADER = "x-facestream-page"

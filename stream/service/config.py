@@ -26,6 +26,7 @@ from stream.running.job import Camera, named_camera, size_from
 _NUMBER = int | float
 _KINDS = {str: "text in quotes", int: "a whole number", _NUMBER: "a number", list: "a list"}
 _SETTINGS = {"min_size": int, "false_accept": _NUMBER, "scan_interval": _NUMBER}
+_SETTINGS |= {"rotate": int, "aspect": str, "timezone": str}
 _MODELS = {"cascade": str, "aligner": str}
 _PATHS = {"gallery": str, "log": str, "sightings": str, "recogniser": str}
 _SERVICE = {"host": str, "port": int, "keep_days": _NUMBER, "mqtt": str, "webhooks": list}

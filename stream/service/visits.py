@@ -6,7 +6,7 @@ import codecs
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 
 from stream.answers.attendance.period import read_period
 from stream.answers.attendance.sheet import Lateness, sessions_of
@@ -138,7 +138,7 @@ class Visits:
         eve = date.fromordinal(max(first.toordinal() - 1, 1))  # A visit may span midnight.
         wanted, visits = Filter("", source, str(eve), str(last or "9999")), list[Visit]()
         for entries in self._in_parts(wanted):
-            visits += filter(None, (_dated_visit(entry.row) for entry in entries))
+            visits += filter(None, (entry.row.dated_visit() for entry in entries))
         period, log = read_period(first, last, None, None), self._feeds.visit_log.path
         return csv_bytes(sessions_of(visits, log, self._feeds.gallery, period, Lateness()))
 
@@ -190,11 +190,3 @@ def _group(visits: list[VisitInfo]) -> StrangerGroup:
     ((may_be, votes),) = Counter(each.may_be for each in visits).most_common(1)
     names = list(dict.fromkeys(each.name for each in visits)) or [UNKNOWN]
     return StrangerGroup(names=names, visits=visits, may_be=may_be * (2 * votes > len(visits)))
-
-
-def _dated_visit(row: LogRow) -> Visit | None:
-    with suppress(ValueError):
-        start, end = map(datetime.fromisoformat, (row.start, row.end))
-        numbers = row.start_s, row.end_s, round(row.frames), row.score
-        return Visit(row.source, row.name, start, end, *numbers, row.visit)
-    return None

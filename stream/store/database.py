@@ -8,8 +8,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from platformdirs import user_data_path
-
 from stream.core.errors import FacestreamError
 from stream.core.private import private_file, private_folder
 
@@ -30,11 +28,6 @@ class Schema(NamedTuple):
     """The statements that lead to each version from the one before. A new file takes them all."""
     holds_faces: bool = True
     """If so, only its owner may read it."""
-
-
-def data_folder() -> Path:
-    """Where the user's own stores are."""
-    return user_data_path("facestream", appauthor=False)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from ast import literal_eval
 from typing import NamedTuple
 
 from stream.core.errors import FacestreamError
@@ -61,6 +62,11 @@ class FileState(NamedTuple):
         # Escaped, because SQLite takes no file name that is not UTF-8.
         real_path = ascii(os.path.normcase(os.path.realpath(path)))
         return FileState(real_path, status.st_size, status.st_mtime_ns, stamp_of(status))
+
+
+def path_of(stored: str) -> str:
+    """From a FileState's `path`."""
+    return str(literal_eval(stored))
 
 
 def stamp_of(status: os.stat_result) -> str:

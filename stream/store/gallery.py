@@ -14,6 +14,7 @@ import numpy as np
 
 from stream.core.errors import FacestreamError, check_type
 from stream.core.names import checked_name, name_key
+from stream.core.private import data_folder
 from stream.core.progress_lines import with_progress
 from stream.core.safe_files import StrPath
 from stream.faces.crops import CROP_SHAPE
@@ -21,7 +22,7 @@ from stream.faces.naming import Classifier
 from stream.faces.recogniser import Recogniser
 from stream.faces.wide_crops import WideCrop
 from stream.store.additions import Addition
-from stream.store.database import Schema, data_folder, erase_leftovers, transaction
+from stream.store.database import Schema, erase_leftovers, transaction
 from stream.store.directory import Directory
 from stream.store.panels import Panels
 from stream.store.roster import Roster

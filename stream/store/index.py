@@ -14,11 +14,12 @@ import cv2
 import numpy as np
 
 from stream.core.log_rows import LogRow
+from stream.core.private import data_folder
 from stream.core.safe_files import StrPath
 from stream.faces.crops import CROP_SHAPE
 from stream.faces.recogniser import Recogniser
 from stream.faces.vectors import unit
-from stream.store.database import Schema, data_folder, transaction
+from stream.store.database import Schema, transaction
 
 _VERSION_1 = (
     # A search reads only this table, so all of a reading's embeddings are one value.

@@ -8,8 +8,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from stream.core.errors import FacestreamError
+from stream.core.private import data_folder
 from stream.core.safe_files import StrPath
-from stream.store.database import Schema, data_folder, transaction
+from stream.store.database import Schema, transaction
 
 _VERSION_1 = (
     """CREATE TABLE logs (gallery BLOB NOT NULL, log BLOB NOT NULL, sightings BLOB NOT NULL,

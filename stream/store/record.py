@@ -15,6 +15,7 @@ from stream.core.log_rows import LogRow
 from stream.core.safe_files import StrPath
 from stream.store.browsing import INDEXES, Browsing
 from stream.store.database import WAIT_FOR_WRITER_S, Schema, erase_leftovers, transaction
+from stream.store.pieces import TABLES, Pieces
 from stream.store.recordings import Recordings
 
 _VERSION_1 = (
@@ -43,7 +44,7 @@ _VERSION_2 = (
     "ALTER TABLE visits ADD COLUMN is_behind INTEGER NOT NULL DEFAULT 0",
     "CREATE INDEX visits_behind ON visits (is_behind) WHERE is_behind",
 )
-_SCHEMA = Schema("record", 0x46535231, (_VERSION_1, _VERSION_2, INDEXES), holds_faces=False)
+_SCHEMA = Schema("record", 0x46535231, (_VERSION_1, _VERSION_2, INDEXES, TABLES), holds_faces=False)
 _NEXT_POSITION = "SELECT coalesce(max(position), 0) + 1 FROM visits"
 _AS_LISTED = "position IS NULL, position, serial"
 _ROW = ", ".join(LogRow._fields)
@@ -89,6 +90,10 @@ class Entry(NamedTuple):
     """Its row in the CSV has yet to get that change."""
     serial: int = 0
 
+    def as_new(self, row: LogRow) -> Entry:
+        """The same visit, with a row that is to take the place of its own."""
+        return Entry(row, self.person, self.guess, self.recording)
+
     def named_as(self, said: Entry) -> Entry:
         """With the name that the user gave to another reading of this visit."""
         former_name = said.former_name if self.row.name == said.row.name else self.row.name
@@ -130,6 +135,10 @@ class RecordChange:
     @property
     def browsing(self) -> Browsing:
         return Browsing(self, self._database)
+
+    @property
+    def pieces(self) -> Pieces:
+        return Pieces(self, self._database)
 
     @property
     def csv_stamp(self) -> str | None:

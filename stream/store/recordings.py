@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import sqlite3
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ from stream.core.settings import Settings
 from stream.store.file_content import FileContent, FileState
 
 QUICK = "--quick"
+_OVERRULINGS = ("rotate", "aspect", "start", "timezone", "rate")
 
 
 class ReadWith(NamedTuple):
@@ -28,6 +31,12 @@ class ReadWith(NamedTuple):
     def is_quick(self) -> bool:
         return (self.settings or "").endswith(QUICK)
 
+    @property
+    def overrulings(self) -> set[str]:
+        """What the user said of the recording itself, against what it seemed to be."""
+        options = tuple(f"--{name} " for name in _OVERRULINGS)
+        return {each for each in (self.settings or "").split(", ") if each.startswith(options)}
+
 
 def options_text(settings: Settings, with_naming: bool = True) -> str:
     """What decides a recording's visits, besides the gallery, in words for the user."""
@@ -40,6 +49,9 @@ def options_text(settings: Settings, with_naming: bool = True) -> str:
     for kind, file in (("cascade", settings.cascade), ("aligner", settings.aligner)):
         digest = hashlib.sha256(Path(file).read_bytes()).hexdigest()[:8] if file else ""
         parts.append(f"another {kind} ({digest})" if file else f"the shipped {kind}")
+    given = {name: getattr(settings, name) for name in _OVERRULINGS}
+    given["start"] = (stamp := settings.start_stamp) and stamp.moment.isoformat()
+    parts += [f"--{name} {value}" for name, value in given.items() if value is not None]
     return ", ".join(parts + [QUICK] * settings.quick)
 
 
@@ -70,6 +82,9 @@ class Recordings:
 
     def with_content(self, content: FileContent) -> list[LoggedRecording]:
         return self._select("size = ? AND header = ? AND body = ?", *content)
+
+    def with_ids(self, ids: Iterable[int]) -> list[LoggedRecording]:
+        return self._select("id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
 
     def undigested_like(self, file: FileState) -> list[LoggedRecording]:
         condition = "size = ? AND old_modified_ns = ? AND body IS NULL"

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from stream.core.log_rows import LogRow
-from stream.store.record import Entry
+
+if TYPE_CHECKING:
+    from stream.store.record import Entry
 
 _SAME_VISIT = 0.5
 """The share of their time that two readings of one visit have in common."""

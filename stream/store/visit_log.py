@@ -9,7 +9,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from operator import methodcaller
 from tempfile import TemporaryDirectory
@@ -135,18 +135,25 @@ class VisitLog:
         read_with: ReadWith,
         entries: list[Entry],
         also_replaced: Sequence[Entry] = (),
+        follows: Mapping[str, str] | None = None,
     ) -> None:
-        """In one step, makes these the recording's visits in place of any that it had."""
+        """In one step, makes these the recording's visits in place of any that it had.
+
+        By `follows`, some lengthen a visit of the recording before: see `Pieces.take_out`.
+        """
 
         def replace_visits(record: RecordChange) -> None:
             with suppress(OSError):  # The user may have typed a name during the reading.
                 notice_changes(record, self.file)
-            marks = {entry.row.mark for entry in entries}
+            pieces = record.pieces
+            own = pieces.take_out(recording, entries, follows)
+            marks = {entry.row.mark for entry in own}
             earlier = [old for old in record.entries_of(recording) if old.row.mark not in marks]
-            kept, outdated = with_corrections(entries, [*earlier, *also_replaced])
+            kept, outdated = with_corrections(own, [*earlier, *also_replaced])
             record.withdraw(outdated)
             for entry in kept:
                 record.put(entry)
+            pieces.lengthen_visits()
             record.recordings.update(recording, file, content, read_with)
 
         with self._mutex:

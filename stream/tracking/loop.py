@@ -10,6 +10,7 @@ from time import monotonic, perf_counter
 from uuid import uuid4
 
 from cascades.patches import Pyramid
+from stream.core.clocks import Clock
 from stream.core.results import Face, Frame, FrameResult
 from stream.core.settings import Settings
 from stream.faces.finder import load_finder
@@ -34,11 +35,11 @@ class FrameLoop:
         view: View = WHOLE_VIEW,
     ) -> None:
         """`namer` is asked at every frame. Runs with the same `seed` give the same visit ids."""
-        self._name, self._namer = source_name, namer
+        self._name, self._namer, self._zone = source_name, namer, settings.zone
         finder = load_finder(settings.cascade, settings.aligner)
         self._looker = Looker(finder, embed, wide_crops)
         self._tracker = Tracker(finder.cascade, settings.min_size, settings.scan_interval_s, view)
-        self.visits = Visits(source_name, namer(), seed or uuid4().hex)
+        self.visits = Visits(source_name, namer(), seed or uuid4().hex, settings.rate)
         self.frames = 0
         self.seconds = dict.fromkeys(("read", "detect", "recognise", "output"), 0.0)
 
@@ -51,7 +52,8 @@ class FrameLoop:
         visible = self._tracker.update(pyramid, now)
         detected = perf_counter()
         if any(track.is_new for track in visible):
-            visits.clock = frame.clock and frame.clock - timedelta(seconds=now)
+            began = frame.clock and frame.clock - timedelta(seconds=now)
+            visits.clock = Clock(began, self._zone) if began else None
         self._looker.show(frame, pyramid)
         faces = visits.update(self._tracker.tracks, self._looker, now)
         events += visits.events(now)

@@ -9,6 +9,7 @@ from cascades.grouping import SCORE
 from cascades.patches import Pyramid
 from stream.core.settings import Settings
 from stream.faces.finder import load_finder
+from stream.media.source import Shaper
 from stream.media.stretches import Chooser, Stretch
 from stream.tracking.changes import Changes
 
@@ -18,13 +19,14 @@ _WHOLE_EVERY_S = 60.0
 """How long a face that crept in too slowly to be noticed may go unfound."""
 
 
-def chooser_for(settings: Settings) -> Chooser | None:
+def chooser_for(settings: Settings, shaper: Shaper) -> Chooser | None:
     """For one reading of one recording. None decodes everything."""
-    return _Keyframes(settings).is_wanted if settings.quick else None
+    return _Keyframes(settings, shaper).is_wanted if settings.quick else None
 
 
 class _Keyframes:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, shaper: Shaper) -> None:
+        self._shaper = shaper
         self._cascade = load_finder(settings.cascade, settings.aligner).cascade
         self._min_size = settings.min_size
         self._changes = Changes(settings.min_size, _WHOLE_EVERY_S)
@@ -36,7 +38,7 @@ class _Keyframes:
         before, self._faces = self._faces, None
         if (grey := stretch.look_ahead()) is None:
             return True
-        pyramid, least = Pyramid(grey), self._cascade.grades.glimpsed
+        pyramid, least = Pyramid(self._shaper.shape.applied_to(grey)), self._cascade.grades.glimpsed
         region = self._changes.region(pyramid, stretch.end_s)
         self._faces = np.empty((0, 5)) if before is None else self._cascade.rescore(pyramid, before)
         self._faces = self._faces[self._faces[:, SCORE] >= least]

@@ -23,9 +23,14 @@ _ROUNDING_S = 0.01
 """The frame interval is an estimate, so SHORTEST_S gets this much slack."""
 
 
+def bridge_s(rate: float | None) -> float:
+    """In a slow time-lapse, a visit goes on from one picture to the next."""
+    return max(BRIDGE_S, 1.5 / rate) if rate else BRIDGE_S
+
+
 class Register:
-    def __init__(self, namer: Namer) -> None:
-        self.namer, self.frame_interval_s = namer, 0.0
+    def __init__(self, namer: Namer, bridge_s: float = BRIDGE_S) -> None:
+        self.namer, self.frame_interval_s, self._bridge_s = namer, 0.0, bridge_s
         self.same = SamePerson(namer)
         self.stays: list[Stay] = []
         self._events: list[Event] = []
@@ -69,7 +74,7 @@ class Register:
         for stay in self.stays:
             if stay.announced_as is None:
                 self._announce(stay, now)  # Doubt delays an arrival, even past the stay's end.
-        gone = [stay for stay in self.stays if now - stay.last_s > BRIDGE_S]
+        gone = [stay for stay in self.stays if now - stay.last_s > self._bridge_s]
         for stay in sorted(gone, key=lambda stay: not stay.reflects):
             if stay.reflects:
                 self._end_reflection_if_alone(stay, now)
@@ -80,7 +85,7 @@ class Register:
 
     def _rejoin(self, stay: Stay) -> None:
         """Joins a stay in view to an absent one of the same person."""
-        lately = [each for each in self.stays if _could_go_on_as(each, stay)]
+        lately = [each for each in self.stays if self._could_go_on_as(each, stay)]
         absent = [each for each in lately if self.same.returned(each, stay)]
         if absent and not stay.said:
             other = max(absent, key=lambda each: self.same.between(each, stay))
@@ -161,7 +166,7 @@ class Register:
         """Whether its departure waits for a face that came in time, and is still in doubt."""
         return any(
             stay.announced_as is None
-            and _could_go_on_as(absent, stay)
+            and self._could_go_on_as(absent, stay)
             and now - stay.first_s < DOUBT_S
             and self.same.may_be(absent, stay)
             for stay in self.stays
@@ -178,9 +183,8 @@ class Register:
             if other.reflects is stay:
                 other.reflects = heir
 
-
-def _could_go_on_as(absent: Stay, later: Stay) -> bool:
-    return 0 < later.first_s - absent.last_s <= BRIDGE_S
+    def _could_go_on_as(self, absent: Stay, later: Stay) -> bool:
+        return 0 < later.first_s - absent.last_s <= self._bridge_s
 
 
 def _seniority(stay: Stay) -> tuple[bool, bool, bool, float]:

@@ -100,6 +100,11 @@ class SamePerson(NamedTuple):
         bar = _RETURNING_NEARBY if _came_back_nearby(absent, present) else _RETURNING
         return self.between(absent, present) >= bar
 
+    def spans_a_seam(self, before: np.ndarray, after: np.ndarray, away_s: float) -> bool:
+        """Whether the embeddings at the end of one file and the start of the next are of one."""
+        bar = _GOES_ON[Link.JOLTED][-2] if away_s < _SOON_S else _RETURNING
+        return self._standing(before, after) >= bar
+
     def was_a_lapse(self, before: Stay, between: Stay, after: Stay) -> bool:
         """Whether a track left a person only for a moment, as when a hand crosses the face."""
         is_on_their_track = (

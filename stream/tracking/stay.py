@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from stream.core.clocks import Clock
 from stream.core.results import UNKNOWN, Box, Event, EventKind, Likeness, Span, Visit
 from stream.faces.vectors import unit
 from stream.faces.wide_crops import WideCrop
@@ -104,9 +104,8 @@ class Stay:
     """Becomes a visit once it has been announced."""
 
     def __init__(
-        self, visit_id: str, source: str, clock: datetime | None, track: Track, stretch: Stretch
+        self, visit_id: str, source: str, clock: Clock | None, track: Track, stretch: Stretch
     ) -> None:
-        """`clock` is the date and time at which the source's seconds start."""
         self.id, self.source, self._clock = visit_id, source, clock
         self.track: Track | None = track
         """None once that has passed to someone else."""
@@ -201,9 +200,7 @@ class Stay:
 
     def visit(self) -> Visit:
         times = self.first_s, self.last_s
-        start, end = (
-            self._clock and (self._clock + timedelta(seconds=s)).astimezone() for s in times
-        )
+        start, end = (self._clock and self._clock.at(seconds) for seconds in times)
         guess = "" if self.candidate == UNKNOWN else self.candidate
         return Visit(
             self.source, self.name, start, end, *times, self.frames, self.score, self.id, guess

@@ -6,13 +6,13 @@ import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import count
 
+from stream.core.clocks import Clock
 from stream.core.results import UNKNOWN, Event, Face, Likeness, Visit
 from stream.faces.naming import Namer
 from stream.tracking.looker import Looker
-from stream.tracking.register import Register
+from stream.tracking.register import Register, bridge_s
 from stream.tracking.scans import CLOCK_SLACK_S
 from stream.tracking.stay import Link, Look, Stay, Stretch
 from stream.tracking.tracks import COAST_S, Moment, Track
@@ -43,11 +43,11 @@ class _Notes:
 
 
 class Visits:
-    def __init__(self, source: str, namer: Namer, seed: str) -> None:
-        """Visits' ids follow from `seed`."""
-        self.register = Register(namer)
-        self.clock: datetime | None = None
-        """The date and time at which the source's seconds start."""
+    def __init__(self, source: str, namer: Namer, seed: str, rate: float | None = None) -> None:
+        """Visits' ids follow from `seed`. `rate` is the frame rate, if the user has given it."""
+        self.register = Register(namer, bridge_s(rate))
+        self.register.frame_interval_s = min(1 / rate, _LONGEST_FRAME_S) if rate else 0
+        self.clock: Clock | None = None
         self._source, self._seed, self._now = source, seed, float("inf")
         self._notes: dict[Track, _Notes] = {}
         self._numbers = count(1)

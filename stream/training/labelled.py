@@ -10,8 +10,9 @@ import numpy as np
 
 from cascades.training.examples import Example, cut_out, paste
 from stream.core.spreadsheet import Row, read_table
+from stream.media.files import PHOTO_SUFFIXES, find_files
 from stream.media.many_photos import read_photos
-from stream.media.photos import PHOTO_SUFFIXES, find_files, read_grey
+from stream.media.photos import read_grey
 
 BOX_COLUMNS = ("x", "y", "w", "h")
 _BACKGROUND_PIXELS = 1_000_000

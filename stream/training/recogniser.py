@@ -16,7 +16,7 @@ from stream.faces.recogniser import TYPICAL_OWN_COSINE, Describer, Embedder, Rec
 from stream.faces.vectors import templates
 from stream.maths.lda import fit_lda
 from stream.maths.pca import fit_pca
-from stream.media.photos import PHOTO_SUFFIXES, find_files
+from stream.media.files import PHOTO_SUFFIXES, find_files
 from stream.people.folders import files_by_person
 from stream.people.portraits import photo_portraits
 from stream.training.views import plain_views, varied_views, wide_crop

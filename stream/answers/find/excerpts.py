@@ -12,7 +12,8 @@ from stream.core.cells import on_one_line
 from stream.core.progress_bar import Report
 from stream.core.results import Visit
 from stream.core.safe_files import StrPath, replace_file, writing
-from stream.media.photos import is_photo
+from stream.core.settings import Settings
+from stream.media.files import is_photo
 
 _MARGIN_S = 0.5
 """Before and after a clip, so that it does not start in mid-word."""
@@ -36,9 +37,13 @@ def write_subtitles(found: Found, folder: StrPath) -> list[Path]:
     return paths
 
 
-def write_clips(found: Found, folder: StrPath, on_progress: Report) -> list[Path]:
+def write_clips(
+    found: Found, folder: StrPath, settings: Settings, on_progress: Report
+) -> list[Path]:
     """Named after the recording and the times, so the same name means the same clip."""
     from stream.media.clips import Clip, cut_clips
+    from stream.tracking.footage import shape_of
+    from stream.tracking.shapes import FixedShape
 
     paths, recordings = [], list(_by_recording(found, folder))
     for count, (stem, moments) in enumerate(recordings):
@@ -47,7 +52,8 @@ def write_clips(found: Found, folder: StrPath, on_progress: Report) -> list[Path
             Clip(start, end, Path(f"{stem} {_file_time(start)} to {_file_time(end)}.mp4"))
             for start, end in _joined(moments, _MARGIN_S)
         ]
-        cut_clips(moments[0].source, clips)
+        shaper = FixedShape(shape_of(moments[0].source, settings))
+        cut_clips(moments[0].source, clips, settings, shaper)
         paths += [clip.path for clip in clips]
     return paths
 

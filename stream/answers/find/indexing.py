@@ -18,9 +18,9 @@ from stream.core.settings import Settings
 from stream.faces.finder import load_finder
 from stream.faces.in_photos import describe_crops
 from stream.faces.recogniser import Recogniser
+from stream.media.files import MEDIA_SUFFIXES, find_files, is_photo
 from stream.media.many_photos import map_files
-from stream.media.photos import find_files, is_photo, read_grey
-from stream.media.suffixes import MEDIA_SUFFIXES
+from stream.media.photos import read_grey
 from stream.store.file_content import FileContent, stamp_of
 from stream.store.index import Index, IndexedVisit, Reading
 from stream.store.recordings import QUICK, options_text

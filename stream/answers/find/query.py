@@ -14,8 +14,9 @@ from stream.faces.finder import load_finder
 from stream.faces.in_photos import describe_faces
 from stream.faces.naming import Namer
 from stream.faces.vectors import unit
+from stream.media.files import PHOTO_SUFFIXES, find_files
 from stream.media.many_photos import map_photos
-from stream.media.photos import PHOTO_SUFFIXES, find_files, photo_name
+from stream.media.photos import photo_name
 from stream.media.pictures import Picture, as_grey
 from stream.people.portraits import portrait_in
 from stream.store.gallery import Gallery

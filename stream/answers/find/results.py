@@ -15,7 +15,7 @@ from stream.core.errors import FacestreamError
 from stream.core.log_rows import Layout, LogRow, layout_of
 from stream.core.results import Visit
 from stream.core.safe_files import StrPath, replace_file, writing
-from stream.media.photos import is_photo
+from stream.media.files import is_photo
 from stream.store.record import Record
 
 
