@@ -35,6 +35,7 @@ from servers import Mosquitto, Subscriber, free_port, stalled
 from serving import TOKEN, Service
 
 SHOWN_S = SHOWN / RATE
+_DLIB = [sys.executable, "-m", "benchmarks.dlib_service"]
 _RECOVERY_S = 15
 """After trouble: the longest wait between two tries, a keyframe, and some slack."""
 
@@ -145,24 +146,15 @@ def recognize(folder: Path, length_s: int = 10) -> None:
                     break
         return faces
 
-    for name, command in (("facestream", serving.COMMAND), ("dlib", dlib_command(folder))):
-        serving.COMMAND = command
-        with Service(folder) as service:
+    for name, command in (("facestream", serving.LAUNCH), ("dlib", _DLIB)):
+        serving.LAUNCH = command
+        with Service(folder, PYTHONPATH=str(ROOT)) as service:
             for clients in (1, 4):
                 began = time.monotonic()
                 with ThreadPoolExecutor(clients) as pool:
                     faces = np.concatenate(list(pool.map(ask, [service.port] * clients)))
                 rate = len(faces) / (time.monotonic() - began)
                 print(f"{name}, {clients} at once: {rate:.1f} a second, {faces.mean():.2f} faces")
-
-
-def dlib_command(folder: Path) -> str:
-    script = folder / "dlib-behind-our-server"
-    script.write_text(
-        f'#!/bin/sh\nPYTHONPATH={ROOT} exec {sys.executable} -m benchmarks.dlib_service "$@"'
-    )
-    script.chmod(0o700)
-    return str(script)
 
 
 def timeline(folder: Path, visits: int = 1_000_000) -> None:
@@ -174,7 +166,7 @@ def timeline(folder: Path, visits: int = 1_000_000) -> None:
             times = ((began + timedelta(seconds=60 * n + s)).isoformat() for s in (0, 5))
             texts = f"camera{rng.randrange(16)}", "Rare" if n == 9 else rng.choice(names), *times
             log.write(Layout().line(LogRow(*texts, 60 * n, 60 * n + 5, 75, 0.5, f"v{n:012x}")))
-    taking_in = seconds(subprocess.run, [serving.COMMAND, "export", folder / "visits.csv"])
+    taking_in = seconds(subprocess.run, [*serving.LAUNCH, "export", folder / "visits.csv"])
     print(f"{visits:,} rows; making a record of them, and export: {taking_in:.0f} s")
     with Service(folder) as service:
         day = (began + timedelta(minutes=visits // 2)).date()

@@ -10,6 +10,7 @@ from media import write_video
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 COMMAND = str(Path(sys.executable).with_name("facestream"))
+LAUNCH = [COMMAND] if Path(COMMAND).exists() else [sys.executable, "-m", "stream.cli"]
 RATE = 25
 PEOPLE = sorted(path.name for path in (SAMPLES / "orl").iterdir())
 
@@ -47,7 +48,7 @@ def camera(person):
 
 
 def facestream(*arguments, fails=False, **options):
-    command = [COMMAND, *map(str, arguments)]
+    command = [*LAUNCH, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert bool(done.returncode) == fails, done.stderr
@@ -56,4 +57,4 @@ def facestream(*arguments, fails=False, **options):
 
 def start(*arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([COMMAND, *map(str, arguments)], text=True, **pipes, **options)
+    return subprocess.Popen([*LAUNCH, *map(str, arguments)], text=True, **pipes, **options)

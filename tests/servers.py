@@ -27,7 +27,7 @@ from PIL import ImageGrab
 USER, PASSWORD = "door", "s3cret-Pa55"
 
 _TOOLS = Path(__file__).parent.parent / ".tools/mediamtx/bin"
-_PATIENCE_S = 40
+_PATIENCE_S = 40 * float(os.environ.get("TESTS_SLOWER_BY", 1))
 
 
 def lacking(what: str) -> None:

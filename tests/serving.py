@@ -13,7 +13,7 @@ from pathlib import Path
 
 import cv2
 import requests
-from scenes import COMMAND, RATE, picture
+from scenes import LAUNCH, RATE, picture
 from servers import wait_until
 
 TOKEN = "a-token-for-the-tests"
@@ -69,7 +69,7 @@ class Service:
         variables |= {"FACESTREAM_TOKEN": token or "", "XDG_DATA_HOME": str(self.folder / "data")}
         with self._messages.open("w") as messages:
             self.process = subprocess.Popen(
-                [COMMAND, command, *map(str, arguments), *places, *port],
+                [*LAUNCH, command, *map(str, arguments), *places, *port],
                 cwd=folder,
                 env=os.environ | variables,
                 stdout=messages,

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from media import beep_time_s, card, read_frames, write_video
+from media import beep_time_s, card, noise, read_frames, write_video
 from record_helpers import read_rows
 from scenes import facestream, film, picture, still
 
@@ -196,13 +196,13 @@ def write_dav(path, times_s):
 @pytest.mark.parametrize("suffix", ["ts", "mpg", "mkv", "dav"])
 def test_a_recorder_that_stores_only_motion_keeps_its_times(tmp_path, caplog, suffix):
     times_s = [start + n / 25 for start in (0, 300, 2000) for n in range(25)]
-    path, codec = tmp_path / f"a.{suffix}", "mpeg2video" if suffix == "mpg" else "libx264"
+    path = tmp_path / f"a.{suffix}"
     if suffix == "dav":
         write_dav(path, times_s)
         assert began(path, timezone="Europe/Berlin") == datetime.fromisoformat(IN_BERLIN)
     else:
-        pictures = list(np.random.default_rng(0).integers(0, 256, (75, 120, 160, 3), np.uint8))
-        write_video(path, pictures, times_s=times_s, codec=codec, options={"bf": "0", "g": "25"})
+        pictures = noise(75)
+        write_video(path, pictures, times_s=times_s, options={"bf": "0", "g": "25"})
     assert [frame.time_s for frame in read_frames(path)] == pytest.approx(times_s, abs=0.045)
     late = read_frames(path, chooser=lambda stretch: stretch.end_s > 1000)
     assert late[-1].time_s == pytest.approx(times_s[-1], abs=0.045)

@@ -3,10 +3,11 @@
 import json
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 from record_helpers import read_rows
 from scenes import facestream, film, picture
 
@@ -111,5 +112,8 @@ def test_two_strangers_at_a_seam_stay_two(here, gallery):
 def test_on_a_cluster_in_another_time_zone(parts, gallery):
     far = {"env": {"TZ": "Asia/Tokyo"}, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=2, threads_per_worker=1, **far) as cluster:
+        with Client(cluster) as client:
+            client.run(time.tzset)
+            assert set(client.run(time.strftime, "%z").values()) == {"+0900"}
         run_job(Job(["in"], cluster=cluster.scheduler_address), gallery)
     assert rows() == ONE_EACH

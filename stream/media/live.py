@@ -53,7 +53,9 @@ class LiveSource(Source):
         self._began: float | None = None
         self._last_s = -SMALLEST_STEP_S
         self._stuck_at = math.inf
-        self._thread = self._reader(decoder)
+        self._decoder: Decoder | None = decoder
+        """The first, until the reader takes it. A decoder holds many frames."""
+        self._thread = self._reader()
 
     def frames(self) -> Iterator[DecodedFrame | None]:
         self._start()
@@ -82,15 +84,15 @@ class LiveSource(Source):
         self._start()  # the thread is what closes the container
         self._thread.join(_CLOSING_WAIT_S)
 
-    def _reader(self, first: Decoder | None) -> threading.Thread:
+    def _reader(self) -> threading.Thread:
         # A daemon, because a read from a silent pipe cannot be interrupted.
-        return threading.Thread(target=self._run, args=(first,), daemon=True)
+        return threading.Thread(target=self._run, daemon=True)
 
     def _replace_reader(self) -> None:
         """For a camera whose driver has not returned, even to say that it has no frame."""
         self._stuck_at, self.problem = math.inf, f"{self.name}: {TIMED_OUT}"
         logger.warning("%s; reconnecting", self.problem)
-        self._thread = self._reader(None)
+        self._thread = self._reader()
         self._start()
 
     @property
@@ -101,9 +103,9 @@ class LiveSource(Source):
         if self._thread.ident is None:
             self._thread.start()
 
-    def _run(self, first: Decoder | None) -> None:
+    def _run(self) -> None:
         try:
-            self._play_and_reconnect(first)
+            self._play_and_reconnect()
         except Exception as error:
             self._failure = error
         finally:
@@ -111,7 +113,8 @@ class LiveSource(Source):
                 self._ended |= threading.current_thread() is self._thread
                 self._changed.notify_all()
 
-    def _play_and_reconnect(self, decoder: Decoder | None) -> None:
+    def _play_and_reconnect(self) -> None:
+        decoder, self._decoder = self._decoder, None
         retry_s = FIRST_RETRY_S
         reported = None
         while True:

@@ -29,6 +29,7 @@ from stream.outputs.sink import Sink
 from stream.people.sighting_keeper import SightingKeeper
 from stream.running.feeds import Feeds, open_camera, open_file
 from stream.running.job import Job
+from stream.running.memory import Heap
 from stream.running.outlet import Outlet
 from stream.running.scribe import Scribe
 from stream.running.summary import Summary
@@ -209,11 +210,12 @@ class _Runner:
                 if len(lanes) > 1:
                     log.warning("%s; the other sources go on", error)
 
+        heap = Heap() if self._job.cameras or self._service else None
         threads = [threading.Thread(target=run_lane, args=(lane,), daemon=True) for lane in lanes]
         for thread in threads:
             thread.start()
         try:
-            _join(threads)
+            _join(threads, heap)
         except BaseException:  # Sources must not be closed under the threads that read them.
             self._stopper.stop()
             _join(threads)
@@ -238,7 +240,9 @@ class _Runner:
                 raise error
 
 
-def _join(threads: list[threading.Thread]) -> None:
+def _join(threads: list[threading.Thread], heap: Heap | None = None) -> None:
     for thread in threads:
         while thread.is_alive():
             thread.join(POLL_S)
+            if heap:
+                heap.return_if_due()

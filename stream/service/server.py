@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-import ctypes
+import gc
 import logging
 import os
-import platform
 import socket
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from stream.core.errors import FacestreamError
 from stream.core.stopping import POLL_S
 from stream.running import Job, run_job
 from stream.running.feeds import Feeds
-from stream.running.pools import available_cores
 from stream.service.access import TOKEN_VARIABLE, Access, own_token
 from stream.service.app import make_app
 from stream.service.board import Board
@@ -28,8 +26,7 @@ from stream.store.gallery import Gallery
 _STALLED_CLIENT_MS = 60_000
 """A client that takes nothing for this long is dropped, on systems that can do so."""
 _SHORT_TOKEN = 16
-_M_ARENA_MAX = -8
-"""From malloc.h."""
+_COLLECT_EVERY_S = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +49,6 @@ def serve(config: Config) -> None:
         raise FacestreamError(f"{twice[0]}: two cameras have that name; give each its own")
     gallery = Gallery(config.gallery, config.recogniser)
     threadpool_limits(1)  # BLAS's idle threads would spin on the cameras' cores.
-    _share_freed_memory()
     with _listening(config.host, config.port) as listener:
         gallery.create()
         summary = run_job(job, gallery, config.settings, _WebService(listener, titles))
@@ -92,8 +88,10 @@ class _WebService:
         server = uvicorn.Server(options)
         serving = asyncio.create_task(server.serve([self._listener]))
         self._introduce(desk)
+        collecting = asyncio.create_task(_collect_garbage())
         while not (feeds.stopper.requested or serving.done()):
             await asyncio.sleep(POLL_S)
+        collecting.cancel()
         self.sink.end_streams()
         server.should_exit = True
         await serving
@@ -116,10 +114,12 @@ class _WebService:
             log.info("Open http://%s:%d/?token=%s", shown, port, self._token)
 
 
-def _share_freed_memory() -> None:
-    """glibc's threads hoard what they free in heaps of their own: 100 MB with 16 cameras."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, available_cores())
+async def _collect_garbage() -> None:
+    """A request that fails leaves its pictures in a cycle, and too few objects to prompt this."""
+    gc.freeze()  # The modules, which would make each search slow enough to delay the cameras.
+    while True:
+        await asyncio.sleep(_COLLECT_EVERY_S)
+        gc.collect()
 
 
 def _is_worth_telling(record: logging.LogRecord) -> bool:
