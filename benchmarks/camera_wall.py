@@ -45,7 +45,7 @@ def encode(pictures, path: Path) -> Path:
     options = {"preset": "veryfast", "bf": "0", "g": str(_KEYFRAME_EVERY), "sc_threshold": "0"}
     with av.open(str(path), "w") as output:
         video = output.add_stream("libx264", RATE, options | {"b": "2000000"})
-        video.width, video.height = SIZE
+        video.codec_context.width, video.codec_context.height = SIZE
         for picture in pictures:
             output.mux(video.encode(av.VideoFrame.from_ndarray(cv2.resize(picture, SIZE), "bgr24")))
         output.mux(video.encode(None))

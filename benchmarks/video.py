@@ -51,7 +51,10 @@ def encode(path: Path, pictures, options: dict[str, str], rate: int = 30) -> int
             if isinstance(picture, np.ndarray):
                 picture = av.VideoFrame.from_ndarray(picture, "bgr24")
             if count == 1:
-                video.width, video.height = picture.width, picture.height
+                video.codec_context.width, video.codec_context.height = (
+                    picture.width,
+                    picture.height,
+                )
             picture.pict_type = av.video.frame.PictureType.NONE
             output.mux(video.encode(picture))
         output.mux(video.encode())

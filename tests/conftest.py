@@ -15,7 +15,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 @pytest.fixture(autouse=True)
 def own_home(tmp_path_factory, monkeypatch):
     """No test touches the user's gallery, or opens a window on their screen."""
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+    data = str(tmp_path_factory.mktemp("data"))
+    monkeypatch.setenv("XDG_DATA_HOME", data)
+    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", data)
     monkeypatch.delenv("FACESTREAM_GALLERY", raising=False)
     monkeypatch.delenv("DISPLAY", raising=False)
 

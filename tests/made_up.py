@@ -131,6 +131,9 @@ class Played:
             _look(self._before[track], track, at, Link.FOLLOWED) if track in self._before else None
         )
 
+    def with_wide_crop(self, look, best):
+        return look
+
     def visits(self):
         """Each one's name, start and end, to a tenth of a second."""
         rows = [event.visit for _, event in self.events if event.kind == "departure"]

@@ -65,8 +65,8 @@ def write_video(
         output.metadata.update(metadata or {})
         quiet = {"x265-params": "log-level=none"} if codec == "libx265" else {}
         video = output.add_stream(codec, rate, {**quiet, **(options or {})})
-        video.height, video.width = pictures[0].shape[:2]
-        video.pix_fmt = pixel_format
+        video.codec_context.height, video.codec_context.width = pictures[0].shape[:2]
+        video.codec_context.pix_fmt = pixel_format
         video.codec_context.time_base = tick
         if rotation or mirrored:
             video.set_display_rotation(rotation, hflip=mirrored)
@@ -125,7 +125,11 @@ def _beep(audio: av.AudioStream, start_s: float, length_s: float, beep_s: float)
 
 def _add_cover_art(output: av.container.OutputContainer) -> None:
     cover = output.add_stream("png", 1)
-    cover.width, cover.height, cover.pix_fmt = 400, 400, "rgb24"
+    cover.codec_context.width, cover.codec_context.height, cover.codec_context.pix_fmt = (
+        400,
+        400,
+        "rgb24",
+    )
     cover.disposition = av.stream.Disposition.attached_pic.value
     output.mux(cover.encode(av.VideoFrame.from_ndarray(card((400, 400)), "bgr24")))
     output.mux(cover.encode(None))

@@ -230,7 +230,7 @@ class RtspServer:
             av.open(self.url, "w", "rtsp", container_options={"rtsp_transport": "tcp"}) as output,
         ):
             video = output.add_stream("libx264", self._rate, options)
-            video.height, video.width = pictures[0].shape[:2]
+            video.codec_context.height, video.codec_context.width = pictures[0].shape[:2]
             began = time.monotonic()
             for index, picture in enumerate(cycle(pictures)):
                 if killed.wait(max(0, began + index / self._rate - time.monotonic())):

@@ -49,7 +49,7 @@ def test_a_camera_takes_the_shared_settings_unless_it_has_its_own(here, monkeypa
         ("[[cameras]]", "cameras: must be tables"),
         ('[cameras]\ndoor = "rtsp://a:s3cret@127.0.0.1"', "cameras.door: must be a table"),
         ("[cameras.door]", "cameras.door.source: is missing"),
-        ('[cameras.door]\nsource = "a:s3cret@127.0.0.1"', "cameras.door.source: the source is no"),
+        ('[cameras.door]\nsource = "a:s3cret@127.0.0.1"', "cameras.door.source: .* not an address"),
         ('[cameras.door]\nsource = "${NOT_SET}"', r"cameras.door.source: \$NOT_SET is not set"),
         (DOOR + "min-size = 30", "cameras.door.min-size: no such key; did you mean min_size?"),
         (DOOR + "min_size = 3", "cameras.door.min_size: is 3; the least is 16"),

@@ -2,6 +2,7 @@
 
 import ssl
 import string
+from base64 import b64encode
 from hashlib import sha256
 from pathlib import Path
 from urllib.request import parse_http_list, parse_keqv_list
@@ -100,6 +101,12 @@ def test_a_mistyped_address_is_refused_without_its_password(here, arguments):
     assert PASSWORD not in done.stdout + done.stderr
 
 
+def signed_as(name, folder):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(*self_signed(folder, name))
+    return context
+
+
 @pytest.fixture
 def https(tmp_path):
     """Starts a server with a certificate of that name. `asked` gets each request's headers."""
@@ -113,9 +120,7 @@ def https(tmp_path):
         request.wfile.write(content)
 
     def server(name):
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(*self_signed(tmp_path, name))
-        return http_server(answer, context, port)
+        return http_server(answer, signed_as(name, tmp_path), port)
 
     server.asked, server.url = [], f"https://{USER}:{PASSWORD}@127.0.0.1:{port}/video"
     return server
@@ -143,6 +148,33 @@ def test_an_authority_of_ones_own_is_trusted_for_the_right_name_only(https, tmp_
         assert len(read_frames(https.url.replace("127.0.0.1", "localhost"))) == 10
         with pytest.raises(FacestreamError, match="not trusted"):
             open_source(https.url)
+
+
+def test_each_part_of_a_playlist_is_checked(tmp_path):
+    segment, asked_elsewhere = Path(write_video(tmp_path / "a.ts")).read_bytes(), []
+
+    def answer(request):
+        is_known = request.headers["Authorization"] == f"Basic {b64encode(b'me:p/w').decode()}"
+        place = f"https://{elsewhere}/" * ("away" in request.path)
+        playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{place}a.ts\n#EXT-X-ENDLIST\n"
+        request.send_response(200 if is_known else 401)
+        request.send_header("WWW-Authenticate", 'Basic realm="camera"')
+        request.end_headers()
+        request.wfile.write(is_known * (segment if ".ts" in request.path else playlist.encode()))
+
+    with (
+        http_server(answer, signed_as("IPC", tmp_path)) as host,
+        http_server(asked_elsewhere.append, signed_as("Other", tmp_path)) as elsewhere,
+    ):
+        with pytest.raises(FacestreamError, match=f"trust https://{host}"):
+            open_source(f"https://me:p%2Fw@{host}/index.m3u8")
+        facestream("trust", f"https://{host}")
+        assert len(read_frames(f"https://me:p%2Fw@{host}/index.m3u8")) == 10
+        with pytest.raises(FacestreamError, match="wrong user name"):
+            open_source(f"https://me:other@{host}/index.m3u8")
+        with pytest.raises(FacestreamError, match=f"trust https://{elsewhere}"):
+            open_source(f"https://me:p%2Fw@{host}/away.m3u8")
+    assert not asked_elsewhere
 
 
 def test_rtsps_too(tmp_path):

@@ -70,7 +70,7 @@ def test_timing_and_colour_are_kept_in_what_browsers_play(tmp_path, caplog, name
     np.testing.assert_allclose(corners_of(frames[-1].colour()), CORNERS, atol=8)
     with av.open(str(output)) as container:
         assert [stream.codec_context.name for stream in container.streams] == codecs
-        assert container.streams.video[0].pix_fmt == "yuv420p"
+        assert container.streams.video[0].codec_context.pix_fmt == "yuv420p"
     assert not caplog.messages
 
 

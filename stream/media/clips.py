@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream.core.safe_files import drafting
-from stream.core.settings import Settings
+from stream.core.settings import DEFAULTS, Settings
 from stream.media.source import Shaper
 from stream.media.sources import open_source
 from stream.media.stretches import Stretch
@@ -21,7 +21,12 @@ class Clip(NamedTuple):
     path: Path
 
 
-def cut_clips(recording: str, clips: Sequence[Clip], settings: Settings, shaper: Shaper) -> None:
+def cut_clips(
+    recording: str,
+    clips: Sequence[Clip],
+    settings: Settings = DEFAULTS,
+    shaper: Shaper | None = None,
+) -> None:
     """They must not overlap. What lies between them is not decoded."""
 
     def is_wanted(stretch: Stretch) -> bool:

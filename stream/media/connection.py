@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import logging
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import Any, cast
@@ -40,6 +41,8 @@ _CAUSES: dict[type[Exception], str] = {
 }
 
 log = logging.getLogger(__name__)
+# What a source or a video is shows only once it is open, so each gets the options of all its kinds.
+warnings.filterwarnings("ignore", ".* did not use these options", module=r"stream\.media\.")
 
 
 def cause_of(error: av.FFmpegError) -> str:
@@ -90,7 +93,7 @@ def _next_copied(container: InputContainer) -> av.Packet | None:
 
 def _network_cause(error: av.FFmpegError, address: Address) -> str | None:
     if isinstance(error, av.error.HTTPUnauthorizedError) and _IS_BEFORE_19:
-        return f"{cause_of(error)}, or it asks for SHA-256, which needs Python 3.12 and PyAV 19"
+        return f"{cause_of(error)}, or it asks for SHA-256, which needs PyAV 19: pip install -U av"
     from stream.media.trust import Server, how_to_trust
 
     # FFmpeg has no error of its own for a certificate.
@@ -103,9 +106,10 @@ def _open(
     options: dict[str, str],
     driver: str | None = None,
     timeout: tuple[float, float] | None = None,
+    **more: Any,
 ) -> InputContainer:
-    lenient: Any = {"metadata_errors": "replace"} if _IS_BEFORE_19 else {}
-    opened = av.open(url, "r", driver, container_options=options, timeout=timeout, **lenient)
+    more |= {"metadata_errors": "replace"} if _IS_BEFORE_19 else {}
+    opened = av.open(url, "r", driver, container_options=options, timeout=timeout, **more)
     return cast(InputContainer, opened)
 
 
@@ -130,13 +134,26 @@ def _open_pattern(address: Address) -> InputContainer:
 
 
 def _open_network(address: Address) -> InputContainer:
-    from stream.media.trust import tls_options  # Importing ssl would slow every run's start.
+    # Importing ssl would slow every run's start.
+    from stream.media.playlists import Fetcher
+    from stream.media.trust import tls_options
 
     scheme, _, rest = address.spec.partition("://")
     options = {"rtsp_transport": "tcp", "allowed_media_types": "video", **_BRIEF_PROBE}
     options |= tls_options(address.spec)
-    timeouts = (_HLS_TIMEOUT_S,) * 2 if ".m3u8" in rest else (_OPEN_TIMEOUT_S, _READ_TIMEOUT_S)
-    return _open(f"{scheme.lower()}://{rest}", options, timeout=timeouts)
+    url = f"{scheme.lower()}://{rest}"
+    if ".m3u8" not in rest:
+        return _open(url, options, timeout=(_OPEN_TIMEOUT_S, _READ_TIMEOUT_S))
+    timeouts = _HLS_TIMEOUT_S, _HLS_TIMEOUT_S
+    if not url.startswith("https:"):
+        return _open(url, options, timeout=timeouts)
+    options |= {"http_persistent": "0", "http_multiple": "0"}
+    fetcher = Fetcher(address.name, _HLS_TIMEOUT_S)
+    with suppress(av.FFmpegError):
+        playlist = _open(url, options, "hls", timeouts, io_open=fetcher)
+        fetcher.is_playing = True
+        return playlist
+    raise FacestreamError(f"{address.name}: {fetcher.problem or _NOT_VIDEO}")
 
 
 def _open_camera(address: Address) -> InputContainer:
@@ -168,9 +185,10 @@ def _open_camera(address: Address) -> InputContainer:
 def _other_than_asked(camera: InputContainer, address: Address) -> str | None:
     """A driver may take the nearest mode without a word."""
     for video in camera.streams.video[:1]:
-        size, rate = (video.width, video.height), float(video.average_rate or 0)
+        size = video.codec_context.width, video.codec_context.height
+        rate = float(video.average_rate or 0)
         if size != (address.size or size) or (rate and not is_near(rate, address.rate or rate)):
-            return f"{video.width}x{video.height} at {rate:.4g}"
+            return "{}x{} at {:.4g}".format(*size, rate)
     return None
 
 

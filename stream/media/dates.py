@@ -62,7 +62,8 @@ def _in_camcorders_frame(first: VideoFrame) -> Stamp | None:
 
 def _tagged(container: InputContainer, tag: str) -> datetime | None:
     with suppress(ValueError, OverflowError):
-        moment = datetime.fromisoformat(container.metadata.get(tag, ""))
+        # FFmpeg joins the values of a tag that a file has twice.
+        moment = datetime.fromisoformat(container.metadata.get(tag, "").partition(";")[0])
         if _LAST_YEAR_OF_UNSET_CLOCKS < moment.year < datetime.max.year:
             return moment
     return None

@@ -61,8 +61,8 @@ class Decoder:
                 f"{address.name}: not a video: it has no moving picture to decode"
             )
         self._stream = stream = max(streams, key=_importance)
-        stream.thread_type = threading
-        stream.thread_count = (
+        stream.codec_context.thread_type = threading
+        stream.codec_context.thread_count = (
             1 if threading == "NONE" else min((os.cpu_count() or 1) + 1, _MOST_THREADS)
         )
         rates = (stream.guessed_rate, stream.average_rate)
@@ -96,7 +96,7 @@ class Decoder:
             if size != (picture.width, picture.height):
                 # The container's word on the pixels' shape holds only for the size it describes.
                 described = self._stream if size is None else self._stream.codec_context
-                geometry = Geometry.of(picture, described.sample_aspect_ratio)
+                geometry = Geometry.of(picture, float(described.sample_aspect_ratio or 0))
                 self._geometry = geometry
                 size = picture.width, picture.height
             if picture.is_corrupt:
@@ -215,5 +215,5 @@ def _is_footage(stream: av.VideoStream) -> bool:
 
 
 def _importance(stream: av.VideoStream) -> tuple[bool, bool, int]:
-    is_default = bool(stream.disposition & Disposition.default)
-    return stream.frames != 1, is_default, stream.width * stream.height
+    is_default, codec = bool(stream.disposition & Disposition.default), stream.codec_context
+    return stream.frames != 1, is_default, codec.width * codec.height

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
 from typing import NamedTuple
 
 import cv2
@@ -52,9 +51,9 @@ class Geometry(NamedTuple):
     flipped_y: bool
 
     @classmethod
-    def of(cls, picture: VideoFrame, pixel_aspect: Fraction | None) -> Geometry:
+    def of(cls, picture: VideoFrame, pixel_aspect: float) -> Geometry:
         width, height = picture.width, picture.height
-        if pixel_aspect and 1 / _MOST_STRETCH <= pixel_aspect <= _MOST_STRETCH:
+        if 1 / _MOST_STRETCH <= pixel_aspect <= _MOST_STRETCH:
             width = max(1, round(width * pixel_aspect))
         # FFmpeg's display matrix takes (x, y) to (a x + c y, b x + d y).
         matrix = picture.side_data.get("DISPLAYMATRIX")

@@ -79,10 +79,10 @@ class Sound:
 
     def _converted(self, stream: av.AudioStream, target: av.AudioStream) -> Iterator[av.Packet]:
         timeline = Timeline(self._input, stream, _USUAL_PACKET_S)
-        form = None
+        form, encoder = None, target.codec_context
         for samples, following in with_following(self._decoded(stream)):
             if form != (form := (samples.format.name, samples.layout.name, samples.sample_rate)):
-                resampler = av.AudioResampler(target.format, target.layout, _SAMPLE_RATE)
+                resampler = av.AudioResampler(encoder.format, encoder.layout, _SAMPLE_RATE)
             time_s = timeline.place(samples.pts, samples.duration, _timestamp(following))
             time_s -= self._start_s
             if time_s < 0:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 import socket
 import ssl
@@ -63,6 +64,17 @@ def tls_options(url: str) -> dict[str, str]:
     return {"tls_verify": "1", "ca_file": str(server.file), "verifyhost": name}
 
 
+def tls_context(url: str) -> ssl.SSLContext:
+    """The same rules, for Python's own connections."""
+    options = tls_options(url)
+    if "verifyhost" in options:
+        return _trusting_only(Path(options["ca_file"]).read_text().partition("\n")[2])
+    context = ssl.create_default_context(cafile=options.get("ca_file"))
+    if options["tls_verify"] == "0":
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
 def how_to_trust(server: Server) -> str:
     if server.file.exists():
         return (
@@ -86,6 +98,8 @@ def trust(url: str, any_certificate: bool) -> str:
         fingerprint = hashlib.sha256(ssl.PEM_cert_to_DER_cert(certificate)).digest().hex(":")
         content = f"{_name_on(certificate, server)}\n{certificate}"
         done = f"the certificate with the SHA-256 fingerprint\n{fingerprint.upper()}"
+        if os.name == "nt":  # There, FFmpeg asks only the system's own store.
+            done += f'\nTo finish, run: certutil -user -addstore Root "{server.file}"'
     with writing(server.file):
         private_folder(data_folder())
         server.file.parent.mkdir(exist_ok=True)
@@ -100,12 +114,17 @@ def _certificate_of(server: Server) -> str:
         raise FacestreamError(f"{server}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _name_on(certificate: str, server: Server) -> str:
-    """A camera's own certificate seldom has the name or the number that it is reached by."""
+def _trusting_only(certificate: str) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     context.load_verify_locations(cadata=certificate)
+    return context
+
+
+def _name_on(certificate: str, server: Server) -> str:
+    """A camera's own certificate seldom has the name or the number that it is reached by."""
+    context = _trusting_only(certificate)
     try:
         with (
             socket.create_connection((server.host, server.port), _TIMEOUT_S) as plain,

@@ -119,7 +119,7 @@ class VideoWriter:
     def write(self, frame: DecodedFrame, canvas: Canvas) -> None:
         with _explained(self._called):
             stream = self._stream or self._begin(frame, canvas)
-            picture = canvas.fitted(stream.width, stream.height)
+            picture = canvas.fitted(stream.codec_context.width, stream.codec_context.height)
             step = round((frame.time_s - self._start_s) * self._ticks_per_s) - self._last_tick
             self._last_tick += min(max(step, 1), _MOST_FRAME_TICKS)
             picture.pts = self._last_tick

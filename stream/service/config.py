@@ -17,7 +17,7 @@ from urllib.parse import quote
 from stream.core.errors import FacestreamError
 from stream.core.settings import DEFAULTS, Settings
 from stream.core.zones import Zone
-from stream.media.address import REPLAY_PREFIX
+from stream.media.address import REPLAY_PREFIX, Address
 from stream.media.sources import is_live
 from stream.outputs.mqtt.broker import Broker
 from stream.outputs.webhook import Webhook
@@ -150,6 +150,7 @@ def _camera(top: _Table, name: str, shared: Settings) -> Camera:
             raise FacestreamError("is missing; give a stream's address or a camera's number")
         if not is_live(source):
             source = _replay(str(Path(top.file).parent / source), name)
+        Address(source).check()
     with table.blaming("size"):
         size = size_from(table.get("size"), "--size") if table.get("size") else None
     with table.blaming("ignore"):
