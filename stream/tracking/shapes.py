@@ -24,9 +24,11 @@ _VOTING_STEP_S = 0.08
 _VOTING_PATIENCE_S = 0.5
 """A face that has not shown again by then was a fluke."""
 _FIRST_STEP_S = 0.4
-_LONGEST_STEP_S = 2.0
-_STEP_GROWTH_S = 0.02
+_LONGEST_STEP_S = 3.0
+_STEP_GROWTH_S = 0.15
 """With each scan that finds nothing, so that busy footage without faces costs little."""
+_BUSY_STEP_S = 1.5
+"""From this step on, no frames are held back until a face shows."""
 _WHOLE_EVERY_S = 30.0
 _LEAST_HALVED_SIZE = 21
 """The picture is halved for as long as the smallest face keeps this many pixels."""
@@ -82,7 +84,8 @@ class NoticedShape:
 
     def _may_put_right(self, held: deque[DecodedFrame]) -> bool:
         """Whether the oldest should wait: a face may be in it that is not yet a sure one."""
-        is_in_doubt = held[0].time_s > self._clear_s and not self.is_settled
+        is_hopeful = bool(self._streak) or self._step_s < _BUSY_STEP_S
+        is_in_doubt = is_hopeful and held[0].time_s > self._clear_s and not self.is_settled
         is_recent = held[-1].time_s - held[0].time_s <= _LONGEST_HOLD_S or len(held) <= _VOTES
         return is_in_doubt and is_recent and len(held) * math.prod(self._size) <= _MOST_HELD_PIXELS
 
@@ -104,10 +107,11 @@ class NoticedShape:
         if self._streak:
             self._vote(self._best_shape(pyramid.octave(self._halvings)), now)
         elif changed:
-            self._vote(self._best_shape(self._part(pyramid, changed)), now)
             self._step_s = min(self._step_s + _STEP_GROWTH_S, _LONGEST_STEP_S)
+            self._vote(self._best_shape(self._part(pyramid, changed)), now)
         else:
             self._clear_s = now
+            self._step_s = max(self._step_s - 2 * _STEP_GROWTH_S, _FIRST_STEP_S)
         self._next_s = now + (_VOTING_STEP_S if self._streak else self._step_s)
 
     def _part(self, pyramid: Pyramid, region: tuple[int, ...]) -> np.ndarray:
