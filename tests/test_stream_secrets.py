@@ -21,6 +21,7 @@ from stream.running import Job
 
 WITH_A_SECRET = [
     "rtsp://admin:{}@cam/live",
+    "rtsp://admin:x{}",
     "rtsp://cam/{}",
     "rtsp://cam:554/admin/{}/stream1",
     "rtsps://cam:7441/{}?enableSrtp",
@@ -92,6 +93,9 @@ def test_nor_do_two_that_differ_only_in_their_passwords():
         ["detect", "{}", "--csv", "a.csv"],
         ["redact", "{}", "--output", "a.mp4"],
         ["trust", "{}"],
+        ["{}"],
+        ["cameras", "{}"],
+        ["find", "{}", "."],
     ],
     ids=" ".join,
 )

@@ -9,6 +9,7 @@ from glob import glob
 
 from cascades.errors import CascadeError
 from stream.cli.app import app
+from stream.cli.censoring import censored
 from stream.core.cells import printable
 from stream.core.errors import FacestreamError
 
@@ -63,7 +64,7 @@ def main() -> None:
     try:
         app(_with_wildcards(sys.argv[1:]) if os.name == "nt" else None)
     except (FacestreamError, CascadeError) as error:
-        sys.exit(f"error: {printable(str(error))}")
+        sys.exit(f"error: {printable(censored(str(error)))}")
     except ImportError as error:
         if not any(library in str(error) for library in _OPENCV_LIBRARIES):
             raise

@@ -19,8 +19,10 @@ from stream.cli import (
     strangers,
     train,
 )
+from stream.cli.censoring import CensoringGroup
 
 app = typer.Typer(
+    cls=CensoringGroup,
     help="Tells who is on camera. Try `facestream demo`.",
     no_args_is_help=True,
     add_completion=False,

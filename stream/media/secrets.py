@@ -26,6 +26,8 @@ _LONGEST_PLAIN = 40
 
 # A password may hold any character, so it runs to the last @, unless that @ lies in a query.
 _LOGIN = re.compile(r"^([^/:\[]*):(?!\d+/[^@]*[?=]).*@", re.DOTALL)
+_NO_PORT = re.compile(r":(?!\d{0,5}$)[^\]]*$")
+"""What is left of a password when the @ was forgotten, or a shell cut the address short."""
 _NEXT_FIELD = rf"[_;,/](?=(?:{_WORD}|user|username|password|pwd)s?\d*(?:[=/.]|$))"
 _VALUE = rf"(?:(?!{_NEXT_FIELD})[^&])*"
 _PASSWORD_FIELD = re.compile(rf"((?:pas|pwd?|psk)[a-z-]*=){_VALUE}", re.IGNORECASE)
@@ -53,7 +55,8 @@ def without_secrets(url: str) -> str:
     host = re.split(r"[/?#]", rest, maxsplit=1)[0]
     whole = _PASSWORD_FIELD.sub(r"\1", rest[len(host) :])
     user, _, bare_host = host.rpartition("@")
-    shown = (bare_host if len(user) > _LONGEST_USER else host) + _plain_parts(whole)
+    shown = bare_host if len(user) > _LONGEST_USER else host
+    shown = _NO_PORT.sub(f":{_HIDDEN}", shown) + _plain_parts(whole)
     return f"{scheme}://{shown}{_tag(host + whole) if shown != host + whole else ''}"
 
 

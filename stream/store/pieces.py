@@ -60,7 +60,8 @@ class Pieces:
         joined = {piece.mark for piece in pieces}
         is_current = "state NOT IN ('outdated', 'gone')"
         entries = self._record.select(f"recording IN ({newest}) AND end != '' AND {is_current}")
-        return pieces + [Piece.of(e, e.row.mark) for e in entries if e.row.mark not in joined]
+        alone = [each for each in entries if each.row.mark not in joined and each.row.dated_visit()]
+        return pieces + [Piece.of(each, each.row.mark) for each in alone]
 
     def take_out(
         self, recording: int, entries: Sequence[Entry], follows: Mapping[str, str] | None
