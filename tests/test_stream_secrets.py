@@ -46,7 +46,7 @@ SECRETS = st.text(string.ascii_letters + string.digits + "_-.!$", max_size=12).m
 @given(st.sampled_from(WITH_A_SECRET), SECRETS | st.sampled_from(["hunter2", "secret", "12345"]))
 def test_no_name_holds_a_secret(address, secret):
     name = source_name(address.format(secret))
-    assert secret[:2] not in name.partition("#")[0] and secret[-3:] not in name.partition("#")[0]
+    assert secret[:4] not in name and secret[-4:] not in name and "Qz" not in name
 
 
 @pytest.mark.parametrize(
