@@ -17,7 +17,7 @@ BOXES = st.builds(Box, *[st.floats(-300, 300)] * 2, *[st.floats(0, 400)] * 2)
 
 def canvas_of(grey):
     picture = av.VideoFrame.from_ndarray(np.dstack([grey] * 3), "bgr24")
-    return Canvas(picture, Geometry.of(picture, None))
+    return Canvas(picture, Geometry.of(picture, 0))
 
 
 def blank(width=640, height=480):

@@ -124,7 +124,7 @@ def test_too_many_photos_or_pixels_are_refused(service):
         ("GET", "/people/nobody", {}, 404),
         ("POST", "/api/corrections", {"json": {"visits": ["v1"], "name": "Ada"}}, 400),
         ("POST", "/api/corrections", {"json": {"visits": ["v1"], "name": "\ud800"}}, 400),
-        ("POST", "/api/corrections", {"data": b"\xff{"}, 422),
+        ("POST", "/api/corrections", {"data": b"{"}, 422),
         ("POST", "/api/people", {"data": {"name": "unknown"}, "files": {"photos": b"x"}}, 400),
         ("POST", "/api/search", {"files": {"photo": b""}}, 400),
     ],

@@ -1,4 +1,5 @@
 import gc
+import os
 import re
 import shutil
 import socket
@@ -247,6 +248,8 @@ def test_what_is_no_video_is_refused_on_opening(tmp_path, name, make, cause):
     "name", ["a:b.mp4", "50%d.mp4", "concat:x", "pipe:0", "lavfi:x", "0", "Nguyễn 李.MP4"]
 )
 def test_any_file_name_is_just_a_file(tmp_path, monkeypatch, name):
+    if ":" in name and os.name == "nt":
+        pytest.skip("no file can be called that")
     monkeypatch.chdir(tmp_path)
     shutil.move(write_video("plain.mp4"), name)
     assert not is_live(name)

@@ -114,6 +114,8 @@ def _open(
 
 
 def _open_file(address: Address) -> InputContainer:
+    if os.path.isdir(address.spec):  # Windows would say that permission is denied.
+        raise FacestreamError(f"{address.name}: is a directory")
     if os.path.isfile(address.spec) and not os.path.getsize(address.spec):
         raise FacestreamError(f"{address.name}: the file is empty")
     # The prefix and the options keep `concat:x` and `50%d.png` plain names, and playlists local.

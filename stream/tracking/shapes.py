@@ -29,6 +29,8 @@ _STEP_GROWTH_S = 0.15
 """With each scan that finds nothing, so that busy footage without faces costs little."""
 _BUSY_STEP_S = 1.5
 """From this step on, no frames are held back until a face shows."""
+_TURNED_STEP_S = 1.0
+"""While faces bear a turn out."""
 _WHOLE_EVERY_S = 30.0
 _LEAST_HALVED_SIZE = 21
 """The picture is halved for as long as the smallest face keeps this many pixels."""
@@ -147,7 +149,7 @@ class NoticedShape:
             self._clear_s = now
 
     def _adopt(self, shape: Shape) -> None:
-        self._streak, self._step_s = [], _LONGEST_STEP_S
+        self._streak, self._step_s = [], _TURNED_STEP_S
         self._candidates = [each for each in self._candidates if each.stretch == shape.stretch]
         if shape != self.shape and not self._quiet:
             report_shape(self._name, shape, self._size)
