@@ -66,6 +66,7 @@ def test_someone_lying_down_does_not_turn_the_camera_for_good(here, gallery):
     both = lying.copy()
     both[60:172, 50:142] = photo("s1")
     assert ("s1", 4) in visits(film("a.mp4", [lying] * 100, [both] * 100), gallery)
+    assert "neither found nor hidden" in facestream("redact", "a.mp4", "-o", "b.mp4").stderr
 
 
 def test_the_options_overrule(here, gallery, caplog):

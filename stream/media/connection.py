@@ -6,8 +6,7 @@ import errno
 import logging
 import os
 import warnings
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any, cast
 
 import av
@@ -62,33 +61,8 @@ def connect(address: Address) -> InputContainer:
     raise FacestreamError(f"{address.name}: {cause}")
 
 
-def packets_of(container: InputContainer) -> Iterator[av.Packet]:
-    # PyAV trips at the very end of an MPEG-TS file in which a new stream appeared midway.
-    with suppress(IndexError):
-        yield from container.demux()
-
-
-def camera_packets(container: InputContainer) -> Iterator[av.Packet]:
-    """Copies. A camera's own lie in its driver's memory, which closing it takes away."""
-    while (packet := _next_copied(container)) is not None:
-        yield packet
-
-
 def is_a_snapshot(container: InputContainer) -> bool:
     return container.format.name == "image2" or container.format.name.endswith("_pipe")
-
-
-def _next_copied(container: InputContainer) -> av.Packet | None:
-    with closing(container.demux()) as packets:  # type: ignore[type-var]
-        own = next(packets, None)
-    if own is None or (own.pts is None and not own.size):
-        return None
-    copy = av.Packet(own.size)
-    if own.size:
-        copy.update(cast(bytes, own))
-    copy.stream, copy.time_base, copy.is_keyframe = own.stream, own.time_base, own.is_keyframe
-    copy.pts, copy.dts, copy.duration = own.pts, own.dts, own.duration or 0
-    return copy
 
 
 def _network_cause(error: av.FFmpegError, address: Address) -> str | None:

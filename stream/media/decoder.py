@@ -17,9 +17,10 @@ from av.stream import Disposition
 
 from stream.core.errors import FacestreamError
 from stream.media.address import Address, Kind
-from stream.media.connection import TIMED_OUT, camera_packets, cause_of, packets_of
+from stream.media.connection import TIMED_OUT, cause_of
 from stream.media.damage import Damage
 from stream.media.geometry import Geometry, Pixels
+from stream.media.packets import camera_packets, packets_of
 from stream.media.stretches import Chooser, Keyframes, Stretch, cut_at_keyframes
 from stream.media.timeline import Timeline, is_raw
 

@@ -11,7 +11,8 @@ from av.container import OutputContainer
 from av.stream import Disposition
 
 from stream.media.address import Address
-from stream.media.connection import connect, packets_of
+from stream.media.connection import connect
+from stream.media.packets import packets_of
 from stream.media.timeline import Timeline, start_of, with_following
 
 _SAMPLE_RATE = 48_000

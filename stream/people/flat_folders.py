@@ -13,6 +13,7 @@ import numpy as np
 from stream.core.errors import FacestreamError
 from stream.core.names import name_key
 from stream.faces.calibration import Bars
+from stream.media.files import MEDIA_SUFFIXES, suffix_of
 
 _COPY_NUMBER = re.compile(r"\s*\(\d+\)$")
 _NUMBER = re.compile(r"[\s_-]*\d+$")
@@ -64,7 +65,8 @@ def names_from_files(files: Sequence[str], embeddings: np.ndarray, bars: Bars) -
 
 
 def _stem(file: str) -> str:
-    return _COPY_NUMBER.sub("", Path(file).stem).replace("_", " ").strip()
+    stem = Path(file).stem if suffix_of(file) in MEDIA_SUFFIXES else Path(file).name
+    return _COPY_NUMBER.sub("", stem).replace("_", " ").strip()
 
 
 def _word_starts(stem: str) -> set[str]:

@@ -20,6 +20,7 @@ from stream.outputs.sink import CameraState, Step
 from stream.people.sighting_keeper import SightingKeeper
 from stream.running.job import Camera, Job
 from stream.running.logbook import Logbook
+from stream.running.opening import open_camera, open_file
 from stream.running.outlet import Outlet
 from stream.running.pools import available_cores, outcomes_of, pool_for
 from stream.running.scribe import Scribe
@@ -30,7 +31,6 @@ from stream.running.worker import Instructions, Outcome, read_recording
 from stream.store.gallery import Gallery
 from stream.store.recordings import ReadWith
 from stream.store.visit_log import VisitLog
-from stream.tracking.footage import open_footage
 from stream.tracking.hindsight import Hindsight, SettledFrame
 from stream.tracking.loop import FrameLoop
 from stream.tracking.register import bridge_s
@@ -251,25 +251,6 @@ class Feeds:
         with self._counting:
             self.summary.frames += frames
             self.summary.dropped += dropped
-
-
-def open_file(path: str, job: Job, settings: Settings) -> Source:
-    return open_footage(path, settings, in_one_shape=bool(job.output))
-
-
-def open_camera(
-    camera: Camera, job: Job, settings: Settings, stopper: Stopper | None = None
-) -> Source:
-    return open_footage(
-        camera.spec,
-        camera.settings or settings,
-        in_one_shape=bool(job.output),
-        size=camera.size or job.size,
-        rate=camera.rate or job.rate,
-        title=camera.name,
-        threaded=len(job.cameras) < available_cores(),
-        stopper=stopper,
-    )
 
 
 def _renamed(frames: list[SettledFrame], result: FrameResult) -> Iterator[SettledFrame]:

@@ -27,9 +27,10 @@ from stream.outputs.frames_table import FramesTable
 from stream.outputs.json_lines import JsonLines
 from stream.outputs.sink import Sink
 from stream.people.sighting_keeper import SightingKeeper
-from stream.running.feeds import Feeds, open_camera, open_file
+from stream.running.feeds import Feeds
 from stream.running.job import Job
 from stream.running.memory import Heap
+from stream.running.opening import open_camera, open_file
 from stream.running.outlet import Outlet
 from stream.running.scribe import Scribe
 from stream.running.summary import Summary

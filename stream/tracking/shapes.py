@@ -152,7 +152,7 @@ class NoticedShape:
         self._streak, self._step_s = [], _TURNED_STEP_S
         self._candidates = [each for each in self._candidates if each.stretch == shape.stretch]
         if shape != self.shape and not self._quiet:
-            report_shape(self._name, shape, self._size)
+            _report(self._name, shape, self._size)
         self._has_switched |= shape.degrees != self.shape.degrees
         self.shape, self.is_settled = shape, not self._has_switched
 
@@ -164,11 +164,18 @@ class NoticedShape:
             weights = {s: n * (_VOTES if s == self._given else 1) for s, n in self.votes.items()}
             shape = max(weights, key=weights.__getitem__)
         if shape != self._given and not quiet:
-            report_shape(name, shape, self._size)
+            _report(name, shape, self._size)
+        others = [s for s, n in self.votes.items() if s.degrees != shape.degrees and n >= _VOTES]
+        if others and not quiet:
+            log.warning(
+                "%s: some of its faces lie another way, and will be neither found nor hidden. "
+                "A reading with --rotate %d finds those",
+                *(name, others[0].degrees),
+            )
         return shape
 
 
-def report_shape(name: str, shape: Shape, size: tuple[int, int]) -> None:
+def _report(name: str, shape: Shape, size: tuple[int, int]) -> None:
     changes = [f"turned {shape.degrees}° clockwise"] * bool(shape.degrees)
     if shape.stretch != 1:
         width, height = shape.stretched(*size)
