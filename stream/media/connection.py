@@ -139,7 +139,7 @@ def _open_camera(address: Address) -> InputContainer:
     offer = f"; it has {listing(modes)}" if modes else ""
 
     def opened(mode: dict[str, str]) -> InputContainer:
-        timeouts = _READ_TIMEOUT_S, _READ_TIMEOUT_S
+        timeouts = _OPEN_TIMEOUT_S, _READ_TIMEOUT_S
         camera = _open(device, _CAMERA_OPTIONS | mode, cameras.DRIVER, timeouts)
         if given := _other_than_asked(camera, address):
             log.warning(
