@@ -22,6 +22,7 @@ from stream.running import Job
 WITH_A_SECRET = [
     "rtsp://admin:{}@cam/live",
     "rtsp://admin:x{}",
+    "rtsp://admin;{}@cam/live",
     "rtsp://cam/{}",
     "rtsp://cam:554/admin/{}/stream1",
     "rtsps://cam:7441/{}?enableSrtp",

@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 
 _WORDS = """
-    access api asf av axis bin cam camera capture cgi ch channel codec default defaultprimary
+    access api asf av axis bcs bin cam camera capture cgi ch channel codec default defaultprimary
     enable ext feed flv fmt format h hd hevc high hls id image img index isapi ism jpeg jpg live
     low m3u8 main master media medium mjpeg mjpg mkv mp4 mpeg my ng onvif output picture play
     playlist preview primary profile proto quality real monitor realmonitor res resolution rtp rtsp
@@ -39,8 +39,8 @@ _TOKEN_FIELD = re.compile(
 _SEPARATORS = re.compile(r"([/?&;#]|_(?=(?:password|pwd|channel|stream)=))", re.IGNORECASE)
 _USERS_FIELD = re.compile(r"(?:login)?use?r(?:_?name)?|loginuse|u", re.IGNORECASE)
 _USUAL_USERS = ("admin", "root", "user")
-_LONGEST_USER = 32
-"""A longer one without a password is a token."""
+_LONE_USER = re.compile(r"[\w.-]{0,20}")
+"""Anything else without a password is a token, or has a password after a mistyped colon."""
 _HIDDEN = "***"
 _TAG_DIGITS = 5
 _TAG_ROUNDS = 100_000
@@ -51,11 +51,11 @@ _TAG_ROUNDS = 100_000
 def without_secrets(url: str) -> str:
     """Where more than a password is left out, a tag keeps the names of two cameras apart."""
     scheme, _, rest = url.partition("://")
-    rest = _LOGIN.sub(r"\1@", rest)
+    rest, has_password = _LOGIN.subn(r"\1@", rest)
     host = re.split(r"[/?#]", rest, maxsplit=1)[0]
     whole = _PASSWORD_FIELD.sub(r"\1", rest[len(host) :])
     user, _, bare_host = host.rpartition("@")
-    shown = bare_host if len(user) > _LONGEST_USER else host
+    shown = host if has_password or _LONE_USER.fullmatch(user) else bare_host
     shown = _NO_PORT.sub(f":{_HIDDEN}", shown) + _plain_parts(whole)
     return f"{scheme}://{shown}{_tag(host + whole) if shown != host + whole else ''}"
 
