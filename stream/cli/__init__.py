@@ -51,6 +51,7 @@ def _with_wildcards(arguments: list[str]) -> list[str]:
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_A_COLLECTION)
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # OpenCV 4 prints what it also raises.
     if sys.stderr and not sys.stderr.isatty():
         file = _ForgivingFile(sys.stderr.fileno(), "w", closefd=False)
         sys.stderr = io.TextIOWrapper(
