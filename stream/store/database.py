@@ -73,7 +73,8 @@ def erase_leftovers(path: Path, schema: Schema) -> None:
 
 def _begin(path: Path, write: bool, wait_s: float) -> sqlite3.Connection:
     """SQLite's own waiting tries ever more seldom, so a busy writer would keep the others out."""
-    database, deadline = sqlite3.connect(path, 0, isolation_level=None), time.monotonic() + wait_s
+    database = sqlite3.connect(path, timeout=0, isolation_level=None)
+    deadline = time.monotonic() + wait_s
     while True:
         try:
             _configured(database).execute("BEGIN IMMEDIATE" if write else "BEGIN")
