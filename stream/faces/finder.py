@@ -103,12 +103,12 @@ class FaceFinder(NamedTuple):
         least = max(min_size, least_turned_size(pyramid.width, pyramid.height))
         halvings = min(int(np.log2(least / _LEAST_TURNED_SIZE)), pyramid.deepest)
         for turns in (1, 3, 2):
-            small = _turned(pyramid.octave(halvings), turns)
+            small = turned(pyramid.octave(halvings), turns)
             if _best_score(self.cascade.detect(small, least / 2**halvings)) >= UPRIGHT_SCORE:
                 if name:
                     log.info("%s: going by its faces, it is turned %d° clockwise", name, 90 * turns)
-                turned = Pyramid(_turned(pyramid.octave(0), turns))
-                return Upright(turned, self.cascade.detect(turned, min_size, threshold), turns)
+                whole = Pyramid(turned(pyramid.octave(0), turns))
+                return Upright(whole, self.cascade.detect(whole, min_size, threshold), turns)
         return Upright(pyramid, boxes)
 
     def faces_in_photo(self, pyramid: Pyramid, min_size: float, name: str = "") -> Aligned:
@@ -159,7 +159,8 @@ def _best_score(boxes: np.ndarray) -> float:
     return float(boxes[0, SCORE]) if len(boxes) else 0
 
 
-def _turned(grey: np.ndarray, turns: int) -> np.ndarray:
+def turned(grey: np.ndarray, turns: int) -> np.ndarray:
+    """By one to three quarter turns clockwise."""
     return cv2.rotate(grey, _CLOCKWISE[turns])
 
 

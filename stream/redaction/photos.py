@@ -12,7 +12,7 @@ from cascades.detection import Detection, Grades
 from cascades.grouping import SCORE, group
 from cascades.patches import Pyramid
 from stream.core.results import Box, Face
-from stream.faces.finder import UPRIGHT_SCORE, Upright
+from stream.faces.finder import UPRIGHT_SCORE, Upright, turned
 from stream.media.photos import colour_profile, encoded, read_colour
 from stream.outputs.covers import cover_faces
 from stream.outputs.hiding import Doubt, Policy, with_leeway
@@ -50,11 +50,11 @@ def redact_photo(
 
 def _on_its_side(grey: np.ndarray, turns: int, scan: _Scan, grades: Grades) -> np.ndarray:
     """If a sure face shows that the photo lies that way, all of it is scanned as carefully."""
-    turned = np.ascontiguousarray(np.rot90(grey, -turns))
-    boxes = scan(turned, _LEANING_SIZE, grades.likely)
+    view = turned(grey, turns)
+    boxes = scan(view, _LEANING_SIZE, grades.likely)
     if (boxes[:, SCORE] >= UPRIGHT_SCORE).any():
-        boxes = scan(turned, SMALLEST_SIZE, grades.holding)
-    return Upright(Pyramid(turned), boxes, turns).boxes_as_given()
+        boxes = scan(view, SMALLEST_SIZE, grades.holding)
+    return Upright(Pyramid(view), boxes, turns).boxes_as_given()
 
 
 def _all_that_may_be_faces(grey: np.ndarray, policy: Policy) -> list[Detection]:

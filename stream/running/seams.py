@@ -24,18 +24,11 @@ ReadAgain = Callable[[str, str], list[Event]]
 """From a recording's path and seed to its events."""
 
 
-class _LooseEnd(NamedTuple):
-    """A visit that lasted to the end of a recording."""
-
-    departure: Event
-    is_untold: bool
-    """Its departure has been held back."""
-
-
 class _Ending(NamedTuple):
     moment: datetime
     length_s: float
-    loose_ends: list[_LooseEnd]
+    loose_ends: list[Event]
+    """The departures, held back, of the visits that lasted to a recording's end."""
 
 
 class Seams:
@@ -51,26 +44,27 @@ class Seams:
     ) -> None:
         self.same, self.bridge_s = same, bridge_s
         self._record, self._read_again = record, read_again
-        self._to_come = Counter(_series(file.state.path) for file in files)
+        self._series = {file.name: _series(file.state.path) for file in files}
+        self._to_come = Counter(self._series[file.name] for file in files)
         self._endings: dict[str, _Ending] = {}
 
     def before(self, file: RecordingFile, clock: Clock | None) -> Seam:
-        series = _series(file.state.path)
+        series = self._series[file.name]
         self._to_come[series] -= 1
         return Seam(self, file, clock, self._endings.pop(series, None))
 
     def leave_open(self, file: RecordingFile, ending: _Ending) -> bool:
         """Whether there is another recording of this camera to wait for."""
-        if self._to_come[series := _series(file.state.path)]:
+        if self._to_come[series := self._series[file.name]]:
             self._endings[series] = ending
         return bool(self._to_come[series])
 
     def untold(self) -> list[Event]:
         """The departures that still wait, once no more recordings will be read."""
         endings, self._endings = self._endings.values(), {}
-        return [end.departure for ending in endings for end in ending.loose_ends]
+        return [departure for ending in endings for departure in ending.loose_ends]
 
-    def logged_loose_ends(self, file: RecordingFile, began: datetime) -> list[_LooseEnd]:
+    def logged_loose_ends(self, file: RecordingFile, began: datetime) -> list[Event]:
         """Of a file that an earlier run logged. The record has no faces, so it is read again."""
         with self._record.reading() as record:
             pieces = [
@@ -81,13 +75,13 @@ class Seams:
             ]
             recordings = record.recordings.with_ids(piece.recording or 0 for piece in pieces)
             rows = {e.row.mark: e.row for e in record.with_ids(piece.whole for piece in pieces)}
-        series = _series(file.state.path)
+        series = self._series[file.name]
         if not (earlier := next((r for r in recordings if _series(r.path) == series), None)):
             return []
         events = self._read_again(path_of(earlier.path), earlier.seed)
         likenesses = {each.visit.id: each.likeness for each in events if each.kind == "departure"}
         return [
-            _LooseEnd(Event("departure", visit, likenesses[piece.mark]), is_untold=False)
+            Event("departure", visit, likenesses[piece.mark])
             for piece in pieces
             if piece.mark in likenesses and piece.whole in rows
             if (visit := rows[piece.whole].dated_visit()) and visit.start and visit.start < began
@@ -127,21 +121,20 @@ class Seam:
         return joined if length_s is None else self._ended(joined, length_s)
 
     def _ended(self, events: list[Event], length_s: float) -> list[Event]:
-        told = [end.departure for end in self._waiting if end.is_untold]
         if self._clock is None:
-            return told + events
+            return self._waiting + events
         moment = self._clock.at(length_s)
         is_loose = [
             kind == "departure" and _seconds(visit.end, moment) <= self._seams.bridge_s
             for kind, visit, *_ in events
         ]
-        loose = [_LooseEnd(event, True) for event, yes in zip(events, is_loose, strict=True) if yes]
+        loose = [event for event, yes in zip(events, is_loose, strict=True) if yes]
         if self._seams.leave_open(self._file, _Ending(moment, length_s, loose)):
             events = [event for event, yes in zip(events, is_loose, strict=True) if not yes]
-        return told + events
+        return self._waiting + events
 
     @cached_property
-    def _loose_ends(self) -> list[_LooseEnd]:
+    def _loose_ends(self) -> list[Event]:
         assert self._clock
         if self._is_back_to_back:
             return self._waiting
@@ -150,12 +143,12 @@ class Seam:
     def _take_loose_end(self, departure: Event) -> Visit | None:
         if self._clock is None or departure.visit.start_s > self._seams.bridge_s:
             return None
-        fitting = [end for end in self._loose_ends if self._goes_on(end.departure, departure)]
+        fitting = [end for end in self._loose_ends if self._goes_on(end, departure)]
         if not fitting:
             return None
-        best = max(fitting, key=lambda end: _embedding(end.departure) @ _embedding(departure))
+        best = max(fitting, key=lambda end: _embedding(end) @ _embedding(departure))
         self._loose_ends[:] = [end for end in self._loose_ends if end is not best]
-        return best.departure.visit
+        return best.visit
 
     def _goes_on(self, before: Event, after: Event) -> bool:
         away_s = _seconds(before.visit.end, after.visit.start)

@@ -58,8 +58,7 @@ class Pieces:
         newest = f"SELECT id FROM recordings ORDER BY id DESC LIMIT {_LATEST_RECORDINGS}"
         pieces = self._select(f"recording IN ({newest})")
         joined = {piece.mark for piece in pieces}
-        is_current = "state NOT IN ('outdated', 'gone')"
-        entries = self._record.select(f"recording IN ({newest}) AND end != '' AND {is_current}")
+        entries = self._record.current(f"recording IN ({newest}) AND end != ''")
         alone = [each for each in entries if each.row.mark not in joined and each.row.dated_visit()]
         return pieces + [Piece.of(each, each.row.mark) for each in alone]
 

@@ -164,7 +164,11 @@ class RecordChange:
         return int(self._database.execute(_NEXT_POSITION).fetchone()[0])
 
     def entries_of(self, recording: int) -> list[Entry]:
-        return self.select(f"recording = ? AND {_IS_CURRENT}", recording)
+        return self.current("recording = ?", recording)
+
+    def current(self, condition: str, *values: object) -> list[Entry]:
+        """Without those that a later reading has replaced."""
+        return self.select(f"{condition} AND {_IS_CURRENT}", *values)
 
     def with_ids(self, visit_ids: Iterable[str]) -> list[Entry]:
         condition = f"mark IN (SELECT value FROM json_each(?)) AND {_IS_CURRENT}"
